@@ -1,0 +1,126 @@
+"""`segment` and `fit`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from farcut.errors import FarcutError, check_integer
+from farcut.full_range.exact import pose
+from farcut.full_range.fitting import fit_full_range
+from farcut.image import ChannelAxis, Image, Raster, as_raster
+from farcut.limits import MAX_CLASSES
+from farcut.methods import Method, resolve
+from farcut.model import Labels, Model, Progress
+from farcut.numbering import warn_if_fewer
+from farcut.seeding import Seed, generator
+
+
+def segment(
+    image: ArrayLike | Image,
+    n_classes: int | None = None,
+    *,
+    method: str | Method = "auto",
+    mask: ArrayLike | None = None,
+    channel_axis: ChannelAxis = "auto",
+    spacing: Sequence[float] | None = None,
+    rng: Seed = 0,
+    progress: Progress | None = None,
+) -> Labels:
+    """Split an image into classes of like colour and texture.
+
+    Parameters
+    ----------
+    image
+        An array of any real type and any number of dimensions, or what `farcut.read` returns,
+        whose axes, mask and spacing then apply.
+    n_classes
+        k, from 1 to 255. An image that holds fewer gets fewer, with a warning.
+    method
+        "auto", "paper-texture", "paper-natural", "paper-large", or a `FullRange`.
+    mask
+        True where pixels count. Pixels with NaN or infinity in any channel never count.
+    channel_axis
+        The axis of channels, or None if there is none. With "auto", a 2-D array is grey and a 3-D
+        one with a last axis of at most 4 is colour, whose alpha channel becomes a mask.
+    spacing
+        The size of a pixel along each spatial axis.
+    rng
+        A seed or a generator. The same seed gives the same labels on any number of threads.
+    progress
+        Called with the number of tiles done and their total.
+
+    Returns
+    -------
+    labels
+        Unsigned integers of the image's spatial shape: 1..k from dark to bright, and 0 where excluded.
+
+    Examples
+    --------
+    >>> import farcut, skimage.data
+    >>> labels = farcut.segment(skimage.data.coffee(), 3)
+    >>> labels.shape, np.unique(labels).tolist()
+    ((400, 600), [1, 2, 3])
+    """
+    raster, settings = as_raster(image, mask, channel_axis, spacing), resolve(method)
+    if settings.whole_image:
+        return pose(raster, settings, generator(rng)).solve(checked_classes(n_classes)).labels
+    return fit_rasters([raster], n_classes, settings, rng).label(raster, progress)
+
+
+def fit(
+    images: ArrayLike | Image | Sequence[ArrayLike | Image],
+    n_classes: int | None = None,
+    *,
+    method: str | Method = "auto",
+    mask: ArrayLike | Sequence[ArrayLike | None] | None = None,
+    channel_axis: ChannelAxis = "auto",
+    spacing: Sequence[float] | None = None,
+    rng: Seed = 0,
+) -> Model:
+    """Learn classes from a bounded sample of one image, or of a list of them.
+
+    The options are those of `segment`. With a list, `mask` is one for all or a list of one each.
+
+    Examples
+    --------
+    >>> import farcut, skimage.data
+    >>> left, right, _ = skimage.data.stereo_motorcycle()
+    >>> model = farcut.fit(left, 4)
+    >>> model.predict(right).shape
+    (500, 741)
+    """
+    batch = _as_list(images)
+    masks = _as_list(mask) if mask is not None else [None]
+    if len(masks) not in (1, len(batch)):
+        raise FarcutError(f"there are {len(batch)} images but {len(masks)} masks")
+    pairs = zip(batch, masks * (len(batch) // len(masks)), strict=True)
+    return fit_rasters(
+        [as_raster(*pair, channel_axis, spacing) for pair in pairs], n_classes, resolve(method), rng
+    )
+
+
+def fit_rasters(rasters: Sequence[Raster], n_classes: int | None, method: Method, rng: Seed) -> Model:
+    """`fit` for images that are already checked. `rasters` may load its items on demand."""
+    if method.whole_image:
+        raise FarcutError(
+            "exact, binary and word-weighted are whole-image solves, which give no Model: use segment"
+        )
+    k = checked_classes(n_classes)
+    model = fit_full_range(rasters, k, method, generator(rng))
+    warn_if_fewer(model.n_classes, k)
+    return model
+
+
+def checked_classes(n_classes: int | None) -> int:
+    if n_classes is None:
+        raise FarcutError("this method needs the number of classes: give n_classes, or -k on the command line")
+    check_integer("the number of classes", n_classes, 1, MAX_CLASSES)
+    return int(n_classes)
+
+
+def _as_list(items: Any) -> list[Any]:
+    """A list of arrays as it is, and anything else, nested lists of numbers too, as a list of one."""
+    first = items[0] if isinstance(items, list | tuple) and items else 0
+    return [items] if isinstance(first, list | tuple) or np.isscalar(first) else list(items)

@@ -1,0 +1,96 @@
+"""The commands and their options. Heavy modules load inside a command, so that --help is quick."""
+
+import logging
+import sys
+import warnings
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from farcut.cli.messages import complain, show_warning
+from farcut.errors import FarcutError
+from farcut.full_range.settings import FEATURES, SIMILARITIES
+from farcut.methods import METHODS, adjusted
+
+app = typer.Typer(
+    help="Split images into classes of like colour and texture, with no training data.",
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+@app.command()
+def segment(
+    inputs: Annotated[
+        list[Path], Argument(metavar="INPUT...", help="PNG, JPEG or TIFF. Several share one model.")
+    ],
+    classes: Annotated[int | None, Option("-k", "--classes", help="How many classes.")] = None,
+    out: Annotated[Path, Option("-o", "--out", help="A folder, or a .png or .tif for labels alone.")] = Path(
+        "farcut-out"
+    ),
+    method: Annotated[str, Option(help=f"One of {', '.join(METHODS)}.")] = "auto",
+    mask: Annotated[Path | None, Option(help="An image that is black where pixels do not count.")] = None,
+    seed: Annotated[int, Option(min=0, help="The same seed gives the same labels.")] = 0,
+    axes: Annotated[
+        str | None, Option(help="The axes of a TIFF that does not name them, as in ZYX or CYX.")
+    ] = None,
+    features: Annotated[str | None, Option(help=f"A comma-separated list from {', '.join(FEATURES)}.")] = None,
+    words: Annotated[int | None, Option(help="The size of each dictionary.")] = None,
+    patch_size: Annotated[int | None, Option(help="M, the odd side of a patch.")] = None,
+    sift_bin: Annotated[int | None, Option(help="The side of a SIFT bin in pixels.")] = None,
+    similarity: Annotated[str | None, Option(help=f"One of {', '.join(SIMILARITIES)}.")] = None,
+    word_sigma: Annotated[float | None, Option(help="The width of the word-weighted similarity.")] = None,
+    sigma: Annotated[float | None, Option(help="The width of the proximity in pixels.")] = None,
+    alpha: Annotated[float | None, Option(help="The weight of the proximity.")] = None,
+    exact: Annotated[bool | None, Option("--exact", help="Solve on the whole image. Slow.")] = None,
+    sample_pixels: Annotated[int | None, Option(help="About how many pixels to fit to.")] = None,
+) -> None:
+    """Label images, and draw their boundaries and mean colours.
+
+    The options from --features on change one setting of the method.
+    """
+    settings = adjusted(
+        method,
+        features=None if features is None else [name.strip() for name in features.split(",")],
+        n_words=words,
+        patch_size=patch_size,
+        sift_bin=sift_bin,
+        similarity=similarity,
+        word_sigma=word_sigma,
+        sigma=sigma,
+        alpha=alpha,
+        exact=exact,
+        sample_pixels=sample_pixels,
+    )
+    from farcut.cli.segmenting import segment_files
+
+    if not segment_files(inputs, classes, out, settings, mask_path=mask, seed=seed, axes=axes):
+        raise typer.Exit(1)
+
+
+@app.command()
+def demo(out: Annotated[Path, Option("-o", "--out", help="A folder.")] = Path("farcut-demo")) -> None:
+    """Segment a mosaic of three textures, and say where the pictures are."""
+    from farcut.cli.demo import run_demo
+
+    run_demo(out)
+
+
+def main() -> None:
+    """Run the command, with one line and no traceback for whatever the user can mend."""
+    warnings.showwarning = show_warning
+    logging.getLogger().addHandler(logging.NullHandler())  # decoders log quirks that do no harm
+    try:
+        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="farcut", standalone_mode=False))
+    except typer.TyperException as error:
+        complain(error.format_message())
+        sys.exit(2)
+    except (FarcutError, OSError) as error:
+        complain(str(error))
+    except MemoryError:
+        complain("there is not enough memory for this image with these settings")
+    sys.exit(1)

@@ -1,0 +1,31 @@
+"""`farcut demo`: a mosaic of scikit-image's three textures."""
+
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+import skimage.data
+from numpy.typing import NDArray
+
+from farcut.cli.segmenting import segment_files
+from farcut.io.writing import replacing
+from farcut.methods import METHODS
+
+
+def mosaic() -> tuple[NDArray[np.uint8], NDArray[np.intp]]:
+    """Brick, grass and gravel, each in two places, and which is where."""
+    distant_grass = np.pad(skimage.data.grass()[::2, ::2], (0, 256), "symmetric")
+    textures = [skimage.data.brick(), distant_grass, skimage.data.gravel()]
+    rows, columns = np.mgrid[:512, :512] - 256
+    turn = np.arctan2(rows, columns) / (2 * np.pi) + np.hypot(rows, columns) / 2000
+    truth = np.floor(6 * turn).astype(np.intp) % 3
+    return np.choose(truth, textures), truth
+
+
+def run_demo(out: Path) -> None:
+    out.mkdir(parents=True, exist_ok=True)
+    with replacing(source := out / "mosaic.png") as draft:
+        PIL.Image.fromarray(mosaic()[0]).save(draft, "PNG")
+    print(f"farcut segment {source} -k 3 --method paper-texture -o {out}")
+    segment_files([source], 3, out, METHODS["paper-texture"])
+    print(f"The pictures are in {out.resolve()}")

@@ -1,0 +1,58 @@
+"""Where results go. No result takes the place of an input, or of another result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from farcut.errors import FarcutError
+from farcut.io.writing import check_label_name
+
+_IMAGE_SUFFIXES = {".png", ".tif", ".tiff", ".gtif", ".jpg", ".jpeg", ".gif", ".bmp", ".webp"}
+
+
+@dataclass(frozen=True)
+class Destination:
+    labels: Path
+    pictures: tuple[Path, ...] = ()
+    """The overlay and the mean colours, or nothing."""
+
+
+def plan_outputs(ndims: dict[Path, int], out: Path, protected: Sequence[Path]) -> dict[Path, Destination]:
+    """Choose and check every name, and make the folder, before any work is done."""
+    if out.suffix.lower() in _IMAGE_SUFFIXES and not out.is_dir():
+        if len(ndims) > 1:
+            raise FarcutError(f"{out} is one file, but there are {len(ndims)} inputs: give -o a folder")
+        check_label_name(out, *ndims.values())
+        folder, plan = out.parent, dict.fromkeys(ndims, Destination(out))
+    else:
+        folder, plan = out, {}
+        for (source, ndim), stem in zip(ndims.items(), _distinct_stems(list(ndims)), strict=True):
+            labels = out / f"{stem}_labels{'.png' if ndim == 2 else '.tif'}"
+            plan[source] = Destination(labels, (out / f"{stem}_overlay.jpg", out / f"{stem}_mean.png"))
+    taken = {_identity(path) for path in protected if path.exists()}
+    for target in (path for each in plan.values() for path in (each.labels, *each.pictures)):
+        if target.exists() and _identity(target) in taken:
+            raise FarcutError(f"{target} is an input, and would be overwritten: give another -o")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise FarcutError(f"cannot make the folder {folder}: {error.strerror}") from error
+    return plan
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
+
+
+def _distinct_stems(paths: list[Path]) -> list[str]:
+    """Each file's stem, with -2, -3 and so on where an earlier file has it. Some file systems ignore case."""
+    own, used, stems = {path.stem.casefold() for path in paths}, set(), []
+    for path in paths:
+        stem, number = path.stem, 1
+        while stem.casefold() in used or (number > 1 and stem.casefold() in own):
+            number += 1
+            stem = f"{path.stem}-{number}"
+        used.add(stem.casefold())
+        stems.append(stem)
+    return stems

@@ -1,0 +1,31 @@
+"""What farcut raises and warns with."""
+
+import math
+from numbers import Integral, Real
+
+
+class FarcutError(ValueError):
+    """Input that farcut cannot use. The message is one line, meant for the user."""
+
+
+class FarcutWarning(UserWarning):
+    """The result is valid, but is not quite what was asked for."""
+
+
+def check_integer(name: str, value: object, low: int, high: float = math.inf) -> None:
+    """Refuse anything but a whole number from `low` to `high`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        span = f"from {low} to {high}" if high < math.inf else f"of at least {low}"
+        raise FarcutError(f"{name} must be a whole number {span}, not {value!r}")
+
+
+def check_number(name: str, value: object, low: float, high: float) -> None:
+    """Refuse anything but a number from `low` to `high`."""
+    if not isinstance(value, Real) or not low <= float(value) <= high:
+        raise FarcutError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}")
+
+
+def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    """Refuse anything but one of `choices`."""
+    if value not in choices:
+        raise FarcutError(f"{name} must be one of {', '.join(choices)}, not {value!r}")

@@ -1,0 +1,104 @@
+"""What describes a pixel. Every feature is a patch of some planes, perhaps normalised."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from farcut.kernels.gradients import bin_gradients
+from farcut.tiling import Shape
+
+Planes = NDArray[np.float32]
+
+
+class Normalisation(NamedTuple):
+    """The arguments of the kernel `project`. The defaults change nothing."""
+
+    group: int = 0
+    floor: float = 0
+    cap: float = math.inf
+
+
+class Feature(Protocol):
+    @property
+    def margin(self) -> int:
+        """How far around a pixel the feature looks."""
+
+    @property
+    def offsets(self) -> NDArray[np.intp]:
+        """Where the patch reads its planes along each axis, from the corner of the margin."""
+
+    def planes(self, pixels: Planes) -> Planes:
+        """The planes for a block of scaled pixels, in an array of the block's spatial shape."""
+
+    def normalisation(self, n_channels: int, ndim: int) -> Normalisation: ...
+
+
+def taps(feature: Feature, shape: Shape) -> NDArray[np.int64]:
+    """The flat offsets of a feature's values in planes of `shape`."""
+    grid = np.ix_(np.arange(shape[0]), *[feature.offsets] * (len(shape) - 1))
+    return np.ravel_multi_index(grid, shape).ravel()
+
+
+@dataclass(frozen=True)
+class Patches:
+    """The `size` pixels along each axis around a pixel, in all channels. Size 1 is the intensity.
+
+    A `normalised` patch has zero mean in each channel, and unit length unless it is nearly flat.
+    """
+
+    size: int
+    normalised: bool = False
+
+    @property
+    def margin(self) -> int:
+        return self.size // 2
+
+    @property
+    def offsets(self) -> NDArray[np.intp]:
+        return np.arange(self.size)
+
+    def planes(self, pixels: Planes) -> Planes:
+        return pixels
+
+    def normalisation(self, n_channels: int, ndim: int) -> Normalisation:
+        if not self.normalised:
+            return Normalisation()
+        # Without a floor, here a contrast of 2% of the range, noise in flat areas would become texture.
+        return Normalisation(group=self.size**ndim, floor=0.02 * math.sqrt(n_channels * self.size**ndim))
+
+
+@dataclass(frozen=True)
+class Sift:
+    """An upright SIFT descriptor at every pixel: 8 gradient directions in 4 × 4 bins of `bin_size` pixels.
+
+    The gradient at a pixel is that of the channel in which it is steepest.
+    """
+
+    bin_size: int
+
+    @property
+    def margin(self) -> int:
+        return (5 * self.bin_size + 1) // 2
+
+    @property
+    def offsets(self) -> NDArray[np.intp]:
+        return np.arange(4) * self.bin_size
+
+    def planes(self, pixels: Planes) -> Planes:
+        directions = np.zeros((8, *pixels.shape[1:]), np.float32)
+        bin_gradients(pixels, directions)
+        # Two box sums along each axis make SIFT's triangular bins. Running them over the flat array
+        # spoils only the far rows and columns, which no patch reads.
+        flat = directions.ravel()
+        for stride in (1, 1, pixels.shape[2], pixels.shape[2]):
+            total = flat.copy()
+            for shift in range(stride, self.bin_size * stride, stride):
+                total[:-shift] += flat[shift:]
+            flat = total
+        return flat.reshape(directions.shape)
+
+    def normalisation(self, n_channels: int, ndim: int) -> Normalisation:
+        return Normalisation(floor=0.02 * self.bin_size**4, cap=0.2)

@@ -1,0 +1,1 @@
+"""Spectral segmentation with a full-range affinity."""

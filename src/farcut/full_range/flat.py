@@ -1,0 +1,83 @@
+"""Images of a few flat values. No gap shows that a flat region was split, so they skip the eigenproblem."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from farcut.dictionary import Dictionary
+from farcut.features import Patches
+from farcut.full_range.convergence import Convergence
+from farcut.full_range.embedding import Embedder
+from farcut.full_range.model import FullRangeModel
+from farcut.full_range.settings import FullRange
+from farcut.full_range.vocabulary import Vocabulary
+from farcut.numbering import class_order
+from farcut.sampling import Sample
+from farcut.scaling import Scaling
+
+CLEAR_GAP = 0.5
+"""The gap of an eigenvector that parts well-formed classes."""
+
+
+def fit_flat(sample: Sample, k: int) -> FullRangeModel | None:
+    """A class for each value if the sample holds at most k, else None."""
+    if _distinct(sample.values[:: 1 + len(sample.values) // (4 * k)], k) is None:
+        return None
+    found = []
+    for piece in sample.pieces:
+        if (own := _distinct(piece.raster.pixels[piece.window][piece.valid], k)) is None:
+            return None
+        found.append(own)
+    if (values := _distinct(np.vstack(found), k)) is None:
+        return None
+    scaling = Scaling.spanning(values.min(axis=0), values.max(axis=0))
+    planes, count = scaling(values), len(values)
+    centres = planes.T[class_order(np.arange(count, dtype=np.uint16), planes, np.arange(count)[:, None])]
+    axes = np.eye(len(planes), len(planes) + 1, dtype=np.float32)
+    dictionary = Dictionary(scaling, Patches(1), axes, centres, centres[:1], np.ones((1, count), bool))
+    # With α = 0 the eigenvalue 1 repeats, and the indicators of the words are its eigenvectors.
+    indicators = np.eye(count + 1, dtype=np.float32)[2:]
+    return FullRangeModel(
+        n_classes=count,
+        n_channels=values.shape[1],
+        spacing=sample.pieces[0].raster.spacing,
+        method=FullRange(features="intensities", n_words=count, alpha=0),
+        eigenvalues=np.ones(count),
+        convergence=Convergence("flat", True, 0, ()),
+        vocabulary=Vocabulary((dictionary,)),
+        embedder=Embedder(indicators[:, None], np.ones(count - 1), 1, 0),
+        centres=indicators.T[1:],
+    )
+
+
+def draws_textures(sample: Sample, gaps: NDArray[np.float64]) -> bool:
+    """Whether a few values make textures, as in a 1-bit scan, which the eigenvectors with `gaps` tell apart."""
+    return gaps.max(initial=0) >= CLEAR_GAP and is_busy(sample)
+
+
+def is_busy(sample: Sample) -> bool:
+    """Whether values change so often that they may not be flat shapes."""
+    changes = pairs = 0
+    for piece in sample.pieces:
+        for axis in range(piece.valid.ndim):
+            pixels, valid = (
+                np.moveaxis(piece.raster.pixels[piece.window], axis, 0),
+                np.moveaxis(piece.valid, axis, 0),
+            )
+            both = valid[1:] & valid[:-1]
+            changes += int(np.count_nonzero((pixels[1:] != pixels[:-1]).any(axis=-1) & both))
+            pairs += int(np.count_nonzero(both))
+    return 20 * changes > pairs
+
+
+def _distinct(values: NDArray[Any], most: int) -> NDArray[Any] | None:
+    """The distinct rows in order of appearance, or None if there are more than `most`."""
+    channels, unseen = values.T.copy(), np.ones(len(values), bool)
+    found: list[NDArray[Any]] = []
+    while unseen.any():
+        if len(found) == most:
+            return None
+        found.append(values[unseen.argmax()])
+        unseen &= (channels != found[-1][:, None]).any(axis=0)
+    return np.array(found)

@@ -1,0 +1,1 @@
+"""Files in and out. The mathematics imports nothing from here."""

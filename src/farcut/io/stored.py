@@ -1,0 +1,32 @@
+"""What a file holds, before palettes, transparency and orientation are applied."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+from farcut.errors import FarcutError
+from farcut.limits import MAX_FILE_VALUES
+
+
+@dataclass(frozen=True, eq=False)
+class Stored:
+    samples: NDArray[Any]
+    """(rows, columns, samples), or a volume of such slices."""
+    palette: NDArray[Any] | None = None
+    """The samples that each index stands for."""
+    alpha: int | None = None
+    """Which sample is alpha."""
+    nodata: float | None = None
+    orientation: int = 1
+    """As in EXIF and TIFF."""
+    spacing: tuple[float, ...] | None = None
+
+
+def check_declared_size(shape: tuple[int, ...]) -> None:
+    if math.prod(shape) > MAX_FILE_VALUES:
+        raise FarcutError(
+            f"it declares {'×'.join(map(str, shape))} values, and the limit is {MAX_FILE_VALUES:,}: "
+            "cut it into parts, and give them all to one command"
+        )

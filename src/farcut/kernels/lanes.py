@@ -1,0 +1,106 @@
+# mypy: disable-error-code="no-untyped-def, no-untyped-call, untyped-decorator, misc, attr-defined"
+"""A numba value of `LANES` floats, which LLVM keeps in the vector registers of any processor.
+
+Numba's own loop vectoriser keeps running sums in memory, which makes the nearest-centre search
+three times slower. The functions here exist only inside kernels, and check no bounds.
+"""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+LANES = 64  # eight independent sums in 256-bit registers hide the latency of a multiply-add
+
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+
+
+class _Lanes(types.Type):
+    pass
+
+
+@register_model(_Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager, lanes):
+        super().__init__(manager, lanes, _VECTOR)
+
+
+_lanes = _Lanes("Lanes")
+
+
+def _address(context, builder, signature, arguments):
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    return builder.bitcast(builder.gep(array.data, [arguments[1]]), _VECTOR.as_pointer())
+
+
+@intrinsic
+def _load(_, array, offset):
+    def emit(context, builder, signature, arguments):
+        return builder.load(_address(context, builder, signature, arguments), align=4)
+
+    return _lanes(array, types.int64), emit
+
+
+@intrinsic
+def _store(_, array, offset, value):
+    def emit(context, builder, signature, arguments):
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
+
+    return types.void(array, types.int64, _lanes), emit
+
+
+@intrinsic
+def _splat(_, value):
+    def emit(context, builder, signature, arguments):
+        first = builder.insert_element(_VECTOR(None), arguments[0], ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+
+    return _lanes(types.float32), emit
+
+
+@intrinsic
+def _sqrt(_, value):
+    def emit(context, builder, signature, arguments):
+        kind = ir.FunctionType(_VECTOR, [_VECTOR])
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f32"), arguments
+        )
+
+    return _lanes(_lanes), emit
+
+
+@intrinsic
+def _if_less(_, a, b, then, otherwise):
+    def emit(context, builder, signature, arguments):
+        return builder.select(builder.fcmp_ordered("<", *arguments[:2]), *arguments[2:])
+
+    return _lanes(_lanes, _lanes, _lanes, _lanes), emit
+
+
+def _define(symbol, instruction):
+    @type_callable(symbol)
+    def _(context):
+        return lambda a, b: _lanes if a == b == _lanes else None
+
+    @lower_builtin(symbol, _Lanes, _Lanes)
+    def _(context, builder, signature, arguments):
+        return getattr(builder, instruction)(*arguments, flags=["contract"])
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
+
+load: Any = _load
+"""load(array, offset): `LANES` values from a flat offset of a contiguous float32 array."""
+store: Any = _store
+"""store(array, offset, lanes)"""
+splat: Any = _splat
+"""splat(number): that number in every lane."""
+sqrt: Any = _sqrt
+if_less: Any = _if_less
+"""if_less(a, b, then, otherwise), lane by lane."""

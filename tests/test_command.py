@@ -1,0 +1,161 @@
+"""The command, as a user runs it."""
+
+import contextlib
+import logging
+import os
+import subprocess
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+import pytest
+import tifffile
+
+import farcut
+from farcut.cli import main
+from farcut.cli.demo import mosaic
+from farcut.metrics import error
+from scenes import COLOURS, hole, paint, shapes
+
+IMAGE = paint(shapes())
+
+
+def pixels(path, mode=None):
+    with PIL.Image.open(path) as picture:
+        return np.asarray(picture.convert(mode) if mode else picture)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run the command in a folder that holds x.png. Returns its exit code, output and error lines."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(logging.getLogger(), "handlers", [])
+    PIL.Image.fromarray(IMAGE).save("x.png")
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["farcut", *line.split()])
+        with (
+            warnings.catch_warnings(action="default", category=farcut.FarcutWarning),
+            pytest.raises(SystemExit) as end,
+        ):
+            main()
+        out, err = capsys.readouterr()
+        return end.value.code or 0, out, err.splitlines()
+
+    return run
+
+
+def test_segment_writes_labels_and_pictures(run):
+    code, out, err = run("segment x.png -k 3")
+    assert (code, err) == (0, [])
+    assert "128×96, 3 channels, uint8" in out
+    assert "eigenvalues: 1.00000" in out
+    labels = pixels("farcut-out/x_labels.png")
+    np.testing.assert_array_equal(labels, farcut.segment(IMAGE, 3))
+    np.testing.assert_allclose(pixels("farcut-out/x_mean.png", "RGB"), COLOURS[labels - 1], atol=3)
+    changed = np.abs(pixels("farcut-out/x_overlay.jpg") - IMAGE.astype(int)).max(axis=2) > 60
+    assert changed[:10, 62:66].any(axis=1).all()
+    assert not changed[:10, :50].any()
+
+
+def test_options_reach_the_method(run):
+    mask = hole((96, 128))
+    PIL.Image.fromarray(mask).save("mask.png")
+    flags = "--features patches,sift --words 20 --patch-size 5 --sift-bin 2 --sigma 2 --alpha 3 --exact"
+    assert run(f"segment x.png -k 4 -o one.tif --mask mask.png --seed 5 {flags}")[0] == 0
+    method = farcut.FullRange(
+        features=["patches", "sift"], n_words=20, patch_size=5, sift_bin=2, sigma=2, alpha=3, exact=True
+    )
+    np.testing.assert_array_equal(
+        tifffile.imread("one.tif"), farcut.segment(IMAGE, 4, method=method, mask=mask, rng=5)
+    )
+
+
+def test_a_volume(run):
+    volume = np.stack([IMAGE[..., 1] * np.uint16(100)] * 5)
+    tifffile.imwrite("v.tif", volume)
+    assert run("segment v.tif -k 3 --axes ZYX")[0] == 0
+    np.testing.assert_array_equal(
+        tifffile.imread("farcut-out/v_labels.tif"), farcut.segment(volume, 3, channel_axis=None)
+    )
+    assert pixels("farcut-out/v_overlay.jpg").shape == IMAGE.shape
+
+
+def test_a_batch_shares_classes_and_survives_a_broken_file(run):
+    Path("a").mkdir()
+    PIL.Image.fromarray(paint(np.full((50, 60), 3))).save("a/x.png")
+    Path("broken.png").write_text("no image")
+    code, _, err = run("segment x.png broken.png a/x.png -k 3 -o out")
+    assert (code, len(err)) == (1, 1)
+    assert "broken.png" in err[0]
+    assert np.mean(pixels("out/x_labels.png") != shapes()) < 0.02
+    assert (pixels("out/x-2_labels.png") == 3).all()
+
+
+def test_a_warning_is_one_line(run):
+    PIL.Image.fromarray(paint(shapes(), noise=0)).save("x.png")
+    code, _, err = run("segment x.png -k 5")
+    assert (code, err) == (0, ["farcut: warning: 5 classes were asked for, but the image holds only 3"])
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("segment missing.png -k 3", "missing.png: No such file"),
+        ("segment . -k 3", "directory"),
+        ("segment x.png", "-k"),
+        ("segment x.png -k 0", "255, not 0"),
+        ("segment x.png -k three", "-k"),
+        ("segment x.png -k 3 --method best", "paper-large"),
+        ("segment x.png -k 3 --sigma -1", "sigma"),
+        ("segment x.png -k 3 --colour", "--colour"),
+        ("segment x.png -k 3 --mask missing.png", "missing.png"),
+        ("segment x.png -k 3 -o y.jpg", "lossless"),
+        ("segment x.png -k 3 -o ./x.png", "is an input"),
+        ("segment x.png -k 3 -o x.png/out", "cannot make"),
+        ("segment x.png y.png -k 3 --exact", "one input"),
+    ],
+)
+def test_bad_input_gets_one_line(run, line, message):
+    code, _, err = run(line)
+    assert code
+    assert len(err) == 1
+    assert message in err[0]
+    assert list(Path().iterdir()) == [Path("x.png")]
+    np.testing.assert_array_equal(pixels("x.png"), IMAGE)
+
+
+def test_demo(run):
+    code, out, _ = run("demo")
+    assert code == 0
+    assert str(Path("farcut-demo").resolve()) in out
+    assert error(pixels("farcut-demo/mosaic_labels.png"), mosaic()[1]) < 0.08
+
+
+def test_help_loads_nothing_heavy():
+    result = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "farcut", "--help"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert "segment" in result.stdout
+    assert not {"numpy", "numba", "scipy"} & set(result.stderr.split())
+
+
+@pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a pseudo-terminal")
+def test_a_terminal_gets_a_progress_bar(run):
+    screen, terminal = os.openpty()
+    command = [sys.executable, "-m", "farcut", "segment", "x.png", "-k", "3"]
+    with subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=terminal, env=os.environ | {"TERM": "xterm"}
+    ):
+        os.close(terminal)
+        shown = b""
+        with contextlib.suppress(OSError):  # how Linux says that the other side has closed
+            while more := os.read(screen, 4096):
+                shown += more
+    os.close(screen)
+    assert b"Labelling" in shown
