@@ -10,6 +10,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 import PIL.Image
+import skimage.segmentation
 
 FARCUT = Path(sys.executable).with_name("farcut")
 RESULTS = Path(__file__).with_name("results")
@@ -63,6 +64,10 @@ def header(*cells):
 
 def row(*cells):
     print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def outlined(image, labels):
+    return skimage.segmentation.mark_boundaries(image, labels, (0, 1, 1))
 
 
 def sheet(name, rows):

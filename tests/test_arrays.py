@@ -220,13 +220,13 @@ def test_a_forked_child_gets_the_same_labels():
     assert parent == child
 
 
-def test_it_runs_with_no_folder_for_compiled_code():
+def test_it_runs_with_no_folder_for_compiled_code(tmp_path):
     code = (
         "import numba.core.caching as c; c.CacheImpl._locator_classes = []\n"
-        "import farcut.kernels.words, scenes; print(farcut.segment(scenes.paint(scenes.shapes()), 3).max())\n"
-        "print(farcut.kernels.words.lowest.stats.cache_path)"
+        "import farcut, scenes; print(farcut.segment(scenes.paint(scenes.shapes()), 3).max())"
     )
-    assert run_python(code).split() == ["3", "None"]
+    assert run_python(code, NUMBA_CACHE_DIR=str(tmp_path)).split() == ["3"]
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("jointly", [False, True])

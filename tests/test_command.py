@@ -1,11 +1,9 @@
 """The command, as a user runs it."""
 
 import contextlib
-import logging
 import os
 import subprocess
 import sys
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +12,6 @@ import pytest
 import tifffile
 
 import farcut
-from farcut.cli import main
 from farcut.cli.demo import mosaic
 from farcut.metrics import error
 from scenes import COLOURS, hole, paint, shapes
@@ -25,26 +22,6 @@ IMAGE = paint(shapes())
 def pixels(path, mode=None):
     with PIL.Image.open(path) as picture:
         return np.asarray(picture.convert(mode) if mode else picture)
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Run the command in a folder that holds x.png. Returns its exit code, output and error lines."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(logging.getLogger(), "handlers", [])
-    PIL.Image.fromarray(IMAGE).save("x.png")
-
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["farcut", *line.split()])
-        with (
-            warnings.catch_warnings(action="default", category=farcut.FarcutWarning),
-            pytest.raises(SystemExit) as end,
-        ):
-            main()
-        out, err = capsys.readouterr()
-        return end.value.code or 0, out, err.splitlines()
-
-    return run
 
 
 def test_segment_writes_labels_and_pictures(run):

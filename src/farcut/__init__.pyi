@@ -8,9 +8,14 @@ from .full_range.model import FullRangeModel
 from .full_range.settings import FullRange
 from .image import Image
 from .io.reading import read
+from .io.truth import read_labels
 from .model import Model
+from .regions.splitting import Regions, split
+from .wgks.model import WGKSModel
+from .wgks.settings import WGKS
 
 __all__ = [
+    "WGKS",
     "Convergence",
     "FarcutError",
     "FarcutWarning",
@@ -19,11 +24,15 @@ __all__ = [
     "Image",
     "Model",
     "Problem",
+    "Regions",
     "Solution",
+    "WGKSModel",
     "eigenpairs",
     "fit",
     "metrics",
     "problem",
     "read",
+    "read_labels",
     "segment",
+    "split",
 ]

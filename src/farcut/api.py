@@ -9,12 +9,17 @@ from numpy.typing import ArrayLike
 from farcut.errors import FarcutError, check_integer
 from farcut.full_range.exact import pose
 from farcut.full_range.fitting import fit_full_range
+from farcut.full_range.settings import FullRange
 from farcut.image import ChannelAxis, Image, Raster, as_raster
 from farcut.limits import MAX_CLASSES
 from farcut.methods import Method, resolve
-from farcut.model import Labels, Model, Progress
+from farcut.model import Model, Progress, check_regions
 from farcut.numbering import warn_if_fewer
+from farcut.regions.splitting import split
 from farcut.seeding import Seed, generator
+from farcut.tiling import Labels
+from farcut.wgks.fitting import fit_wgks
+from farcut.wgks.settings import WGKS
 
 
 def segment(
@@ -22,6 +27,8 @@ def segment(
     n_classes: int | None = None,
     *,
     method: str | Method = "auto",
+    regions: bool = False,
+    min_size: float | None = None,
     mask: ArrayLike | None = None,
     channel_axis: ChannelAxis = "auto",
     spacing: Sequence[float] | None = None,
@@ -38,7 +45,11 @@ def segment(
     n_classes
         k, from 1 to 255. An image that holds fewer gets fewer, with a warning.
     method
-        "auto", "paper-texture", "paper-natural", "paper-large", or a `FullRange`.
+        "auto", "paper-texture", "paper-natural", "paper-large", "wgks", a `FullRange` or a `WGKS`.
+    regions
+        Give each connected piece of a class its own number.
+    min_size
+        With `regions`, a piece of fewer pixels joins a neighbour. The default is the method's own.
     mask
         True where pixels count. Pixels with NaN or infinity in any channel never count.
     channel_axis
@@ -64,9 +75,13 @@ def segment(
     ((400, 600), [1, 2, 3])
     """
     raster, settings = as_raster(image, mask, channel_axis, spacing), resolve(method)
-    if settings.whole_image:
-        return pose(raster, settings, generator(rng)).solve(checked_classes(n_classes)).labels
-    return fit_rasters([raster], n_classes, settings, rng).label(raster, progress)
+    check_regions(regions, min_size)
+    if isinstance(settings, FullRange) and settings.whole_image:
+        classes = pose(raster, settings, generator(rng)).solve(checked_classes(n_classes)).labels
+        return split(classes, min_size=min_size or 1).labels if regions else classes
+    model = fit_rasters([raster], n_classes, settings, rng)
+    classes = model.label(raster, progress)
+    return model.split(classes, min_size).labels if regions else classes
 
 
 def fit(
@@ -107,9 +122,12 @@ def fit_rasters(rasters: Sequence[Raster], n_classes: int | None, method: Method
         raise FarcutError(
             "exact, binary and word-weighted are whole-image solves, which give no Model: use segment"
         )
-    k = checked_classes(n_classes)
-    model = fit_full_range(rasters, k, method, generator(rng))
-    warn_if_fewer(model.n_classes, k)
+    k = None if n_classes is None else checked_classes(n_classes)
+    if isinstance(method, WGKS):
+        model: Model = fit_wgks(rasters, k, method, generator(rng))
+    else:
+        model = fit_full_range(rasters, checked_classes(k), method, generator(rng))
+    warn_if_fewer(model.n_classes, k or 0)
     return model
 
 

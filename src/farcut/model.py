@@ -5,14 +5,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from farcut.errors import FarcutError
+from farcut.errors import FarcutError, check_number
 from farcut.image import ChannelAxis, Image, Raster, as_raster
-from farcut.tiling import Window
+from farcut.regions.splitting import Regions, split
+from farcut.tiling import Labels, Window
 
-Labels = NDArray[np.unsignedinteger]
 Progress = Callable[[int, int], object]
+
+
+def check_regions(regions: bool, min_size: float | None) -> None:
+    if min_size is not None:
+        check_number("min_size", min_size, 0, np.inf)
+        if not regions:
+            raise FarcutError("min_size is the size of the smallest region: ask for regions too")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +44,8 @@ class Model(ABC):
         self,
         image: ArrayLike | Image,
         *,
+        regions: bool = False,
+        min_size: float | None = None,
         mask: ArrayLike | None = None,
         channel_axis: ChannelAxis = "auto",
         spacing: Sequence[float] | None = None,
@@ -46,7 +55,19 @@ class Model(ABC):
 
         The options are those of `farcut.segment`.
         """
-        return self.label(self._accept(image, mask, channel_axis, spacing), progress)
+        check_regions(regions, min_size)
+        raster = self._accept(image, mask, channel_axis, spacing)
+        classes = self.label(raster, progress)
+        return self.split(classes, min_size).labels if regions else classes
+
+    def split(self, classes: Labels, min_size: float | None = None) -> Regions:
+        """`farcut.split` with the method's own default for `min_size`."""
+        default = self.default_min_size(int(np.count_nonzero(classes)))
+        return split(classes, min_size=default if min_size is None else min_size)
+
+    def default_min_size(self, pixels: int) -> float:
+        """The size of the smallest region in an image of `pixels` valid pixels."""
+        return 1
 
     def label(self, raster: Raster, progress: Progress | None = None) -> Labels:
         """`predict` for an image that is already checked."""

@@ -61,9 +61,23 @@ class Sample:
         places = zip(self.pieces, self.coordinates(), strict=True)
         return np.concatenate([np.transpose(at) + piece.corner for piece, at in places])
 
+    def shifted(self, axis: int) -> "Sample":
+        """Each point's next neighbour along `axis`, or the point itself if there is no valid one."""
+        points = []
+        for piece, own in zip(self.pieces, self.points, strict=True):
+            length, stride = piece.valid.shape[axis], math.prod(piece.valid.shape[axis + 1 :])
+            beside = own + stride * (own // stride % length < length - 1)
+            points.append(np.where(piece.valid.flat[beside], beside, own))
+        return Sample(self.pieces, points, self.complete)
+
 
 def draw_sample(
-    rasters: Sequence[Raster], budget: int, side: int, context: int, rng: np.random.Generator
+    rasters: Sequence[Raster],
+    budget: int,
+    side: int,
+    context: int,
+    rng: np.random.Generator,
+    most_tiles: int = 128,
 ) -> Sample:
     """All the images if they fit in `budget` pixels, else tiles of about `side`, with `context` around.
 
@@ -75,7 +89,8 @@ def draw_sample(
         forms.add((len(raster.shape), raster.n_channels))
         size += raster.size
         if len(rasters) > 1 or size > budget:
-            for window in tiles(whole(raster.shape), _tile_pixels(side, len(raster.shape), budget)):
+            pixels = min(max(side ** len(raster.shape), budget // most_tiles), budget // 16)
+            for window in tiles(whole(raster.shape), pixels):
                 if len(glance := _glance(raster[window])):
                     candidates.append((index, window))
                     glances.append(glance)
@@ -98,10 +113,6 @@ def draw_sample(
     if not pieces:
         raise FarcutError(NOTHING_VALID)
     return Sample(pieces, _draw_points(pieces, rng), size <= budget)
-
-
-def _tile_pixels(side: int, ndim: int, budget: int) -> int:
-    return min(max(side**ndim, budget // 128), budget // 16)
 
 
 def _glance(tile: Raster) -> NDArray[Any]:

@@ -31,6 +31,15 @@ class Scaling:
         return cls.spanning(np.where(sparse, ranked[:, 0], low), np.where(sparse, ranked[:, -1], high))
 
     @classmethod
+    def fit_colour(cls, values: NDArray[Any]) -> Self:
+        """As `fit`, with one range for all channels, which keeps hues, unless some would be lost in it."""
+        own, together = cls.fit(values), cls.fit(values.reshape(-1, 1))
+        low, high = np.repeat([together.low, together.high], values.shape[1], axis=1)
+        if 16 * (own.high - own.low).min() < high[0] - low[0]:
+            low[own.channels], high[own.channels] = own.low, own.high
+        return cls(np.arange(values.shape[1]), low, high)
+
+    @classmethod
     def spanning(cls, low: NDArray[Any], high: NDArray[Any]) -> Self:
         """From the two ends of each channel's range."""
         low, high = low.astype(np.float64), high.astype(np.float64)
@@ -49,6 +58,11 @@ class Scaling:
                 shifted -= exact(low)
                 np.multiply(shifted, exact(1 / (high - low)), out=plane, casting="same_kind")
         return np.clip(planes, *_BOUNDS, out=planes)
+
+    def unit(self, pixels: NDArray[Any]) -> NDArray[np.float32]:
+        """The planes cut off at 0 and 1, with 0 for NaN."""
+        planes = self(pixels)
+        return np.fmin(np.fmax(planes, 0, out=planes), 1, out=planes)
 
     def block(self, raster: Raster, window: Window, margin: int) -> tuple[NDArray[np.float32], Mask]:
         """The planes of `window` with `margin` more on each side, and which pixels of `window` count.

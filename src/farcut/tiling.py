@@ -4,9 +4,11 @@ import itertools
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 Shape = tuple[int, ...]
 Window = tuple[slice, ...]
+Labels = NDArray[np.unsignedinteger]
 
 
 def whole(shape: Shape) -> Window:

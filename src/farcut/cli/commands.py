@@ -33,21 +33,36 @@ def segment(
         "farcut-out"
     ),
     method: Annotated[str, Option(help=f"One of {', '.join(METHODS)}.")] = "auto",
+    regions: Annotated[bool, Option("--regions", help="Number each connected piece of a class.")] = False,
+    min_size: Annotated[float | None, Option(help="The pixels in the smallest region.")] = None,
     mask: Annotated[Path | None, Option(help="An image that is black where pixels do not count.")] = None,
     seed: Annotated[int, Option(min=0, help="The same seed gives the same labels.")] = 0,
     axes: Annotated[
         str | None, Option(help="The axes of a TIFF that does not name them, as in ZYX or CYX.")
     ] = None,
-    features: Annotated[str | None, Option(help=f"A comma-separated list from {', '.join(FEATURES)}.")] = None,
+    features: Annotated[
+        str | None,
+        Option(
+            help=f"A comma-separated list from {', '.join(FEATURES)}; "
+            "for wgks, from RGB, rgb, HSV, YCbCr, position and their parts."
+        ),
+    ] = None,
     words: Annotated[int | None, Option(help="The size of each dictionary.")] = None,
     patch_size: Annotated[int | None, Option(help="M, the odd side of a patch.")] = None,
     sift_bin: Annotated[int | None, Option(help="The side of a SIFT bin in pixels.")] = None,
     similarity: Annotated[str | None, Option(help=f"One of {', '.join(SIMILARITIES)}.")] = None,
     word_sigma: Annotated[float | None, Option(help="The width of the word-weighted similarity.")] = None,
-    sigma: Annotated[float | None, Option(help="The width of the proximity in pixels.")] = None,
+    sigma: Annotated[
+        list[float] | None,
+        Option(help="The width of the proximity in pixels; for wgks, of the kernels, and may be repeated."),
+    ] = None,
     alpha: Annotated[float | None, Option(help="The weight of the proximity.")] = None,
     exact: Annotated[bool | None, Option("--exact", help="Solve on the whole image. Slow.")] = None,
     sample_pixels: Annotated[int | None, Option(help="About how many pixels to fit to.")] = None,
+    equal_weights: Annotated[
+        bool | None, Option("--equal-weights", help="For wgks: weight all features alike.")
+    ] = None,
+    variance: Annotated[float | None, Option(help="For wgks: the share of the variance to keep.")] = None,
 ) -> None:
     """Label images, and draw their boundaries and mean colours.
 
@@ -61,14 +76,39 @@ def segment(
         sift_bin=sift_bin,
         similarity=similarity,
         word_sigma=word_sigma,
-        sigma=sigma,
+        sigma=sigma[0] if sigma and len(sigma) == 1 else sigma,
         alpha=alpha,
         exact=exact,
         sample_pixels=sample_pixels,
+        equal_weights=equal_weights,
+        variance=variance,
     )
     from farcut.cli.segmenting import segment_files
 
-    if not segment_files(inputs, classes, out, settings, mask_path=mask, seed=seed, axes=axes):
+    if not segment_files(
+        inputs, classes, out, settings, regions=regions, min_size=min_size, mask_path=mask, seed=seed, axes=axes
+    ):
+        raise typer.Exit(1)
+
+
+@app.command()
+def evaluate(
+    labels: Annotated[Path, Argument(metavar="LABELS", help="A label image, or a folder of them.")],
+    truth: Annotated[
+        list[Path], Argument(metavar="TRUTH...", help="Label images, .mat or .seg files, or a folder.")
+    ],
+    as_json: Annotated[bool, Option("--json", help="Print JSON, not a table.")] = False,
+    images: Annotated[Path | None, Option(help="The image, or a folder of them: adds F_RC.")] = None,
+    ignore: Annotated[int | None, Option(help="Leave out the pixels where a truth has this value.")] = None,
+    axes: Annotated[str | None, Option(help="The axes of a TIFF that does not name them.")] = None,
+) -> None:
+    """Score labels against one or several truths.
+
+    In folders, x_labels.png goes with x.mat, x.png, x_gt.png, x_1105.seg and the like.
+    """
+    from farcut.cli.evaluating import evaluate_files
+
+    if not evaluate_files(labels, truth, images=images, ignore=ignore, axes=axes, as_json=as_json):
         raise typer.Exit(1)
 
 

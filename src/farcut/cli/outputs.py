@@ -7,7 +7,12 @@ from pathlib import Path
 from farcut.errors import FarcutError
 from farcut.io.writing import check_label_name
 
-_IMAGE_SUFFIXES = {".png", ".tif", ".tiff", ".gtif", ".jpg", ".jpeg", ".gif", ".bmp", ".webp"}
+IMAGE_SUFFIXES = (".png", ".tif", ".tiff", ".gtif", ".jpg", ".jpeg", ".gif", ".bmp", ".webp")
+
+
+def files_in(folder: Path, suffixes: Sequence[str]) -> list[Path]:
+    """The files of those kinds in a folder, by name, without the hidden ones."""
+    return sorted(p for p in folder.iterdir() if p.suffix.lower() in suffixes and not p.name.startswith("."))
 
 
 @dataclass(frozen=True)
@@ -19,7 +24,7 @@ class Destination:
 
 def plan_outputs(ndims: dict[Path, int], out: Path, protected: Sequence[Path]) -> dict[Path, Destination]:
     """Choose and check every name, and make the folder, before any work is done."""
-    if out.suffix.lower() in _IMAGE_SUFFIXES and not out.is_dir():
+    if out.suffix.lower() in IMAGE_SUFFIXES and not out.is_dir():
         if len(ndims) > 1:
             raise FarcutError(f"{out} is one file, but there are {len(ndims)} inputs: give -o a folder")
         check_label_name(out, *ndims.values())

@@ -16,11 +16,13 @@ from farcut.cli.messages import complain
 from farcut.cli.outputs import plan_outputs
 from farcut.errors import FarcutError
 from farcut.full_range.exact import Solution, pose
+from farcut.full_range.settings import FullRange
 from farcut.image import NOTHING_VALID, Raster, as_raster
 from farcut.io.reading import naming, read, read_mask
 from farcut.io.writing import write_labels, write_pictures
 from farcut.methods import Method
-from farcut.model import Model
+from farcut.model import Model, check_regions
+from farcut.regions.splitting import split
 from farcut.seeding import generator
 
 
@@ -30,12 +32,18 @@ def segment_files(
     out: Path,
     method: Method,
     *,
+    regions: bool = False,
+    min_size: float | None = None,
     mask_path: Path | None = None,
     seed: int = 0,
     axes: str | None = None,
 ) -> bool:
     """Fit one model to all the inputs that can be read, and label each. Returns whether all could."""
-    inputs, k = list(dict.fromkeys(inputs)), checked_classes(k)
+    inputs, k = (
+        list(dict.fromkeys(inputs)),
+        None if k is None and not isinstance(method, FullRange) else checked_classes(k),
+    )
+    check_regions(regions, min_size)
     if method.whole_image and len(inputs) > 1:
         raise FarcutError(f"a whole-image solve takes one input, not {len(inputs)}")
     mask = None if mask_path is None else read_mask(mask_path, axes=axes)
@@ -52,17 +60,18 @@ def segment_files(
     plan = plan_outputs(ndims, out, [*inputs, *filter(None, [mask_path])])
     with _progress_bar() as show:
         show("Fitting", 0, None)
-        if method.whole_image:
-            fitted: Model | Solution = pose(load(inputs[0]), method, generator(seed)).solve(k)
+        if isinstance(method, FullRange) and method.whole_image:
+            fitted: Model | Solution = pose(load(inputs[0]), method, generator(seed)).solve(checked_classes(k))
         else:
             fitted = fit_rasters(_OnDemand(list(plan), load), k, method, seed)
         print(fitted)
         for number, (path, destination) in enumerate(plan.items(), 1):
             name = f"{path.name} ({number} of {len(plan)})"
             if isinstance(fitted, Solution):
-                labels = fitted.labels
+                labels = split(fitted.labels, min_size=min_size or 1).labels if regions else fitted.labels
             else:
                 labels = fitted.label(load(path), partial(show, f"Labelling {name}"))
+                labels = fitted.split(labels, min_size).labels if regions else labels
             show(f"Writing {name}", 1, 1)
             write_labels(destination.labels, labels)
             if destination.pictures:

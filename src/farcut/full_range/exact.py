@@ -21,11 +21,11 @@ from farcut.image import ChannelAxis, Image, Raster, as_raster
 from farcut.kmeans import nearest
 from farcut.limits import MAX_CLASSES, MAX_EXACT_VALUES
 from farcut.methods import resolve
-from farcut.model import Labels
 from farcut.numbering import warn_if_fewer
 from farcut.sampling import Sample, draw_sample
 from farcut.seeding import Seed, generator
 from farcut.threads import serial_blas
+from farcut.tiling import Labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +105,7 @@ class Problem:
 def problem(
     image: ArrayLike | Image,
     *,
-    method: str | FullRange = "auto",
+    method: str | FullRange = "paper-large",
     mask: ArrayLike | None = None,
     channel_axis: ChannelAxis = "auto",
     spacing: Sequence[float] | None = None,
@@ -123,7 +123,9 @@ def problem(
     >>> solution.embedding.shape, solution.convergence.converged
     ((100, 150, 2), True)
     """
-    return pose(as_raster(image, mask, channel_axis, spacing), resolve(method), generator(rng))
+    if not isinstance(settings := resolve(method), FullRange):
+        raise FarcutError(f"only a full-range method poses an eigenproblem, and {method!r} is not one")
+    return pose(as_raster(image, mask, channel_axis, spacing), settings, generator(rng))
 
 
 @serial_blas()

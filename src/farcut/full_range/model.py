@@ -13,9 +13,9 @@ from farcut.full_range.settings import FullRange
 from farcut.full_range.vocabulary import Vocabulary
 from farcut.image import ChannelAxis, Image, Raster
 from farcut.kmeans import Floats, nearest
-from farcut.model import Labels, Model
+from farcut.model import Model
 from farcut.threads import parallel_map
-from farcut.tiling import Window, grow, shape_of, strips, tiles, whole, within
+from farcut.tiling import Labels, Window, grow, shape_of, strips, tiles, whole, within
 
 STRIP_VALUES = 2**19
 """How many values of the embedding are held at once."""

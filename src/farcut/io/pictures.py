@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from farcut.image import Raster
-from farcut.model import Labels
 from farcut.threads import parallel_map
-from farcut.tiling import Window, strips, whole
+from farcut.tiling import Labels, Window, strips, whole
 
 Colours = NDArray[np.uint8]
 

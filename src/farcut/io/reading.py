@@ -4,10 +4,8 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from farcut.errors import FarcutError
 from farcut.image import Image, Mask
@@ -29,8 +27,8 @@ def read(path: str | os.PathLike[str], *, axes: str | None = None) -> Image:
         For a TIFF that does not say what its axes are: letters from Z, Y, X and C, such as "ZYX".
     """
     with naming(path):
-        stored = _decode(Path(path), axes)
-        samples, masks = _upright(stored), []
+        stored = decode(Path(path), axes)
+        samples, masks = stored.upright(), []
         if stored.nodata is not None:
             with np.errstate(over="ignore"):
                 masks.append((samples != stored.nodata).all(axis=-1))
@@ -71,7 +69,7 @@ def naming(path: str | os.PathLike[str]) -> Iterator[None]:
         raise FarcutError(f"{path}: {reason}") from error
 
 
-def _decode(path: Path, axes: str | None) -> Stored:
+def decode(path: Path, axes: str | None) -> Stored:
     with path.open("rb") as file:
         magic = file.read(2)
     if magic in (b"II", b"MM"):
@@ -79,9 +77,3 @@ def _decode(path: Path, axes: str | None) -> Stored:
     if magic in BITMAPS:
         return read_bitmap(path, BITMAPS[magic])
     raise FarcutError("it is not a PNG, JPEG, TIFF, GIF or BMP image" if magic else "the file is empty")
-
-
-def _upright(stored: Stored) -> NDArray[Any]:
-    samples = stored.samples.swapaxes(-3, -2) if 5 <= stored.orientation <= 8 else stored.samples
-    flips = {2: (-2,), 3: (-3, -2), 4: (-3,), 6: (-2,), 7: (-3, -2), 8: (-3,)}
-    return np.flip(samples, flips.get(stored.orientation, ()))

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from farcut.errors import FarcutError
@@ -22,6 +23,11 @@ class Stored:
     orientation: int = 1
     """As in EXIF and TIFF."""
     spacing: tuple[float, ...] | None = None
+
+    def upright(self) -> NDArray[Any]:
+        samples = self.samples.swapaxes(-3, -2) if 5 <= self.orientation <= 8 else self.samples
+        flips = {2: (-2,), 3: (-3, -2), 4: (-3,), 6: (-2,), 7: (-3, -2), 8: (-3,)}
+        return np.flip(samples, flips.get(self.orientation, ()))
 
 
 def check_declared_size(shape: tuple[int, ...]) -> None:

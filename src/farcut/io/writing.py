@@ -12,8 +12,8 @@ import tifffile
 from farcut.errors import FarcutError
 from farcut.image import Raster
 from farcut.io.pictures import Colours, displayable, draw_boundaries, label_colours, mean_colours
-from farcut.model import Labels
 from farcut.threads import parallel_map
+from farcut.tiling import Labels
 
 _JPEG_SIDE = 65_500
 

@@ -4,6 +4,7 @@ Numba's cache misses changes in other files, so kernels that call each other sha
 """
 
 from collections.abc import Callable
+from functools import cache, wraps
 from typing import Annotated, Any, TypeVar, cast, get_args
 
 import numba
@@ -41,7 +42,12 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"contract"}, "error_mode
 
 
 def kernel(function: Function) -> Function:
-    """Compile `function` now, or load it from the cache."""
+    """Compile `function` at its first call, or load it from the cache then."""
+    compiled = cache(lambda: _compile(function))
+    return cast(Function, wraps(function)(lambda *arguments: compiled()(*arguments)))
+
+
+def _compile(function: Function) -> Function:
     hints = [hint for name, hint in function.__annotations__.items() if name != "return"]
     signature = tuple(_SCALARS.get(hint) or get_args(hint)[1] for hint in hints)
     try:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from farcut.errors import FarcutError
-from farcut.metrics.matching import heaviest_matching
+from farcut.kernels.matching import heaviest_matching
 
 Truth = ArrayLike | Sequence[ArrayLike]
 
@@ -81,7 +81,7 @@ def pooled(scores: Sequence[Scores]) -> Scores:
 
 
 class _Overlap(NamedTuple):
-    """A sparse table: our segment `ours[i]` and the true `theirs[i]` have `shared[i]` pixels in common."""
+    """A sparse table, by rows: our segment `ours[i]` and the true `theirs[i]` share `shared[i]` pixels."""
 
     ours: NDArray[np.intp]
     theirs: NDArray[np.intp]
@@ -107,7 +107,9 @@ class _Overlap(NamedTuple):
         return float(np.average(best, weights=theirs))
 
     def error(self) -> float:
-        return float(1 - heaviest_matching(*self) / self.shared.sum())
+        starts = np.searchsorted(self.ours, np.arange(self.ours[-1] + 2))
+        matched = heaviest_matching(starts, self.theirs, self.shared.astype(np.int64), self.theirs.max() + 1)
+        return float(1 - matched / self.shared.sum())
 
 
 def _overlaps(labels: ArrayLike, truth: Truth, mask: ArrayLike | None) -> list[_Overlap]:
@@ -130,16 +132,16 @@ def _overlaps(labels: ArrayLike, truth: Truth, mask: ArrayLike | None) -> list[_
 def _overlap(ours: NDArray[Any], theirs: NDArray[Any]) -> _Overlap:
     # Only the runs along which neither changes are sorted, and they are far fewer than the pixels.
     starts = np.flatnonzero(np.r_[True, (ours[1:] != ours[:-1]) | (theirs[1:] != theirs[:-1])])
-    rows, columns = _compact(ours[starts]), _compact(theirs[starts])
+    rows, columns = ranks(ours[starts]), ranks(theirs[starts])
     width = columns.max() + 1
-    pairs = _compact(rows * width + columns)
+    pairs = ranks(rows * width + columns)
     shared = np.bincount(pairs, np.diff(starts, append=len(ours))).astype(np.float64)
     example = np.empty(len(shared), np.intp)
     example[pairs] = np.arange(len(pairs))
     return _Overlap(rows[example], columns[example], shared)
 
 
-def _compact(values: NDArray[Any]) -> NDArray[np.intp]:
+def ranks(values: NDArray[Any]) -> NDArray[np.intp]:
     """The rank of each value among the distinct ones."""
     if values.min() >= 0 and values.max() <= 4 * len(values):
         indices = values.astype(np.intp)

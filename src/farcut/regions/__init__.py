@@ -1,0 +1,1 @@
+"""From classes, which need not be connected, to regions, which are."""

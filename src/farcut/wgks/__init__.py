@@ -1,0 +1,1 @@
+"""Weighted Gaussian kernel segmentation: kernel k-means with one kernel per feature."""
