@@ -113,7 +113,7 @@ def table_1(data):
 def against_textbook(data):
     """The whole method at 97×65, regions included, against the textbook's six dense runs from the same start"""
     header("image", "textbook, s", "farcut, s", "ratio", "labels that differ, by σ")
-    for photo in map(cases.thumbnail, cases.bsds(data)[1::25]):
+    for photo in map(cases.thumbnail, cases.bsds(data)[1::17]):
         model, (height, width, _) = farcut.fit(photo.image, method="wgks"), photo.image.shape
         rows, columns = np.indices((height, width)).reshape(2, -1)
         values = np.vstack([model.features.of_values(photo.image), along(rows, height), along(columns, width)])
@@ -137,7 +137,7 @@ def against_textbook(data):
 
 def against_felzenszwalb(data):
     """Full 481×321 photographs, beside scikit-image's felzenszwalb(scale=300, sigma=0.8, min_size=500)"""
-    photos = cases.bsds(data)[::4]
+    photos = cases.bsds(data)
     wgks(photos[0].image)
     header("", "seconds each", "PRI")
     for name, segment in {

@@ -31,6 +31,7 @@ OutFloats1 = Annotated[NDArray[np.float32], _array("float32", 1, readonly=False)
 OutFloats2 = Annotated[NDArray[np.float32], _array("float32", 2, readonly=False)]
 OutFloats3 = Annotated[NDArray[np.float32], _array("float32", 3, readonly=False)]
 OutDoubles2 = Annotated[NDArray[np.float64], _array("float64", 2, readonly=False)]
+OutDoubles3 = Annotated[NDArray[np.float64], _array("float64", 3, readonly=False)]
 OutIndices1 = Annotated[NDArray[np.int64], _array("int64", 1, readonly=False)]
 OutWords1 = Annotated[NDArray[np.uint16], _array("uint16", 1, readonly=False)]
 

@@ -15,56 +15,56 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 LANES = 64  # eight independent sums in 256-bit registers hide the latency of a multiply-add
 
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+FEW = 8  # one such register
 
 
 class _Lanes(types.Type):
-    pass
+    def __init__(self, width):
+        super().__init__(f"Lanes{width}")
+        self.vector = ir.VectorType(ir.FloatType(), width)
 
 
 @register_model(_Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager, lanes):
-        super().__init__(manager, lanes, _VECTOR)
+        super().__init__(manager, lanes, lanes.vector)
 
 
-_lanes = _Lanes("Lanes")
+_lanes = _Lanes(LANES)
 
 
-def _address(context, builder, signature, arguments):
+def _address(context, builder, signature, arguments, lanes):
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    return builder.bitcast(builder.gep(array.data, [arguments[1]]), _VECTOR.as_pointer())
+    return builder.bitcast(builder.gep(array.data, [arguments[1]]), lanes.vector.as_pointer())
 
 
-@intrinsic
-def _load(_, array, offset):
+def _loader(lanes):
     def emit(context, builder, signature, arguments):
-        return builder.load(_address(context, builder, signature, arguments), align=4)
+        return builder.load(_address(context, builder, signature, arguments, lanes), align=4)
 
-    return _lanes(array, types.int64), emit
+    return intrinsic(lambda _, array, offset: (lanes(array, types.int64), emit))
 
 
 @intrinsic
 def _store(_, array, offset, value):
     def emit(context, builder, signature, arguments):
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
+        builder.store(arguments[2], _address(context, builder, signature, arguments, value), align=4)
 
-    return types.void(array, types.int64, _lanes), emit
+    return types.void(array, types.int64, value), emit
 
 
-@intrinsic
-def _splat(_, value):
+def _splatter(lanes):
     def emit(context, builder, signature, arguments):
-        first = builder.insert_element(_VECTOR(None), arguments[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+        first = builder.insert_element(lanes.vector(None), arguments[0], ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), lanes.vector.count)(None))
 
-    return _lanes(types.float32), emit
+    return intrinsic(lambda _, value: (lanes(types.float32), emit))
 
 
 @intrinsic
 def _sqrt(_, value):
     def emit(context, builder, signature, arguments):
-        kind = ir.FunctionType(_VECTOR, [_VECTOR])
+        kind = ir.FunctionType(value.vector, [value.vector])
         return builder.call(
             cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f32"), arguments
         )
@@ -83,7 +83,7 @@ def _if_less(_, a, b, then, otherwise):
 def _define(symbol, instruction):
     @type_callable(symbol)
     def _(context):
-        return lambda a, b: _lanes if a == b == _lanes else None
+        return lambda a, b: a if a == b and isinstance(a, _Lanes) else None
 
     @lower_builtin(symbol, _Lanes, _Lanes)
     def _(context, builder, signature, arguments):
@@ -95,12 +95,15 @@ _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
 _define(operator.truediv, "fdiv")
 
-load: Any = _load
+load: Any = _loader(_lanes)
 """load(array, offset): `LANES` values from a flat offset of a contiguous float32 array."""
 store: Any = _store
 """store(array, offset, lanes)"""
-splat: Any = _splat
+splat: Any = _splatter(_lanes)
 """splat(number): that number in every lane."""
+load_few: Any = _loader(_Lanes(FEW))
+splat_few: Any = _splatter(_Lanes(FEW))
+"""As `load` and `splat`, with `FEW` lanes."""
 sqrt: Any = _sqrt
 if_less: Any = _if_less
 """if_less(a, b, then, otherwise), lane by lane."""

@@ -1,18 +1,17 @@
-"""Words that are the levels of single numbers, and sums of tables over them."""
+"""The features of WGKS, and sums of tables over them. A level is a real number: tables are interpolated."""
 
 import numpy as np
 
 from farcut.kernels.jit import (
-    Floats1,
     Floats2,
     Floats3,
+    OutDoubles3,
     OutFloats2,
-    OutFloats3,
     OutWords1,
     Words1,
-    Words2,
     kernel,
 )
+from farcut.kernels.lanes import FEW, load_few, splat_few, store
 
 
 @kernel
@@ -51,41 +50,41 @@ def colour_spaces(rgb: Floats2, hue_turn: float, out: OutFloats2) -> None:
 
 
 @kernel
-def quantise(values: Floats1, level_of_step: Words1, out: OutWords1) -> None:
-    """Round values in [0, 1] to equal steps, and look up the level of each."""
-    last = np.float32(len(level_of_step) - 1)
-    for i in range(len(values)):
-        out[i] = level_of_step[np.uint32(min(max(values[i] * last, np.float32(0)), last) + np.float32(0.5))]
+def cheapest(levels: Floats2, costs: Floats3, out: OutWords1) -> None:
+    """For each pixel, the class c with the lowest sum of ``costs[feature, level, c]``.
 
-
-@kernel
-def cheapest(words: Words2, costs: Floats3, out: OutWords1) -> None:
-    """For each pixel, the class c with the lowest sum of ``costs[map, word, c]``. Classes come in fours."""
+    There must be a multiple of `FEW` classes, and a row of costs beyond the highest level.
+    """
+    _, n_levels, k = costs.shape
+    totals = np.empty(k, np.float32)
     for i in range(len(out)):
-        best, winner = np.float32(np.inf), 0
-        for c in range(0, costs.shape[2], 4):
-            first = second = third = fourth = np.float32(0)
-            for layer in range(len(words)):
-                word, at = words[layer, i], np.uint64(c)
-                first += costs[layer, word, at]
-                second += costs[layer, word, at + np.uint64(1)]
-                third += costs[layer, word, at + np.uint64(2)]
-                fourth += costs[layer, word, at + np.uint64(3)]
-            for offset, total in enumerate((first, second, third, fourth)):
-                winner = c + offset if total < best else winner
-                best = min(total, best)
+        for first in range(0, k, FEW):
+            total = splat_few(0)
+            for feature in range(len(levels)):
+                level = np.int64(levels[feature, i])
+                at = (feature * n_levels + level) * k + first
+                below, above = load_few(costs, at), load_few(costs, at + k)
+                total = total + (below + splat_few(levels[feature, i] - np.float32(level)) * (above - below))
+            store(totals, first, total)
+        best, winner = totals[0], 0
+        for c in range(1, k):
+            winner = c if totals[c] < best else winner
+            best = min(best, totals[c])
         out[i] = winner
 
 
 @kernel
-def move_words(words: Words2, old: OutWords1, new: Words1, histograms: OutFloats3) -> int:
-    """Move pixels from class `old` to `new` in ``histograms[class, map, word]``. Returns how many moved."""
+def move_levels(levels: Floats2, old: OutWords1, new: Words1, histograms: OutDoubles3) -> int:
+    """Move pixels from class `old` to `new` in ``histograms[class, feature, level]``, and count them."""
     moved = 0
     for i in range(len(new)):
         if old[i] != new[i]:
-            for layer in range(len(words)):
-                histograms[old[i], layer, words[layer, i]] -= 1
-                histograms[new[i], layer, words[layer, i]] += 1
+            for feature in range(len(levels)):
+                level = int(levels[feature, i])
+                share = levels[feature, i] - level
+                for owner, sign in ((old[i], -1), (new[i], 1)):
+                    histograms[owner, feature, level] += sign * (1 - share)
+                    histograms[owner, feature, level + 1] += sign * share
             old[i] = new[i]
             moved += 1
     return moved

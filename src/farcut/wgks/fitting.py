@@ -51,13 +51,13 @@ def fit_wgks(rasters: Sequence[Raster], k: int | None, method: WGKS, rng: np.ran
         else relevance(covariance, method.variance)
     )
     start = linear_start(values, weights, k or count_classes(covariance, weights, method.variance), rng)
-    words, planes = to_levels(values), features.scaling.unit(sample.values)
+    levels, planes = to_levels(values), features.scaling.unit(sample.values)
     neighbours = np.hstack(
         [to_levels(describe(sample.shifted(axis))) for axis in range(sample.positions.shape[1])]
     )
 
     def attempt(sigma: float) -> _Run:
-        members, costs = kernel_kmeans(words, weights, sigma, start)
+        members, costs = kernel_kmeans(levels, weights, sigma, start)
         own = members.astype(np.int32)
         beside = classify(neighbours, costs).astype(np.int32)
         borders = count_borders(np.resize(own, len(beside)), beside, len(costs))

@@ -11,7 +11,7 @@ from farcut.model import Model
 from farcut.threads import parallel_map
 from farcut.tiling import Labels, Window, shape_of, tiles, whole, within
 from farcut.wgks.features import Features, along
-from farcut.wgks.kernel_kmeans import LEVELS, classify, to_levels
+from farcut.wgks.kernel_kmeans import classify, to_levels
 from farcut.wgks.settings import WGKS
 
 _TILE = 2**22
@@ -65,14 +65,10 @@ class WGKSModel(Model):
 
     def _label_block(self, raster: Raster, block: Window) -> Labels:
         shape, first = shape_of(block), len(self.features.rows)
-        words = np.empty((len(self.weights), *shape), np.uint16)
-        words[:first] = to_levels(self.features.of_values(raster.pixels[block])).reshape(first, *shape)
-        costs = np.pad(self.costs, [(0, 0), (0, 0), (0, max(max(shape) - len(LEVELS), 0))])
-        # A level of position may span many pixels, so each row and column is a word with its own cost.
+        levels = np.empty((len(self.weights), *shape), np.float32)
+        levels[:first] = to_levels(self.features.of_values(raster.pixels[block])).reshape(first, *shape)
         for feature, axis in enumerate(self.features.axes, first):
-            words[feature] = np.indices(shape, np.uint16, sparse=True)[axis]
-            places = along(block[axis].start + np.arange(shape[axis]), raster.shape[axis])
-            costs[:, feature, : shape[axis]] = [
-                np.interp(places, LEVELS, row) for row in self.costs[:, feature]
-            ]
-        return (classify(words.reshape(len(words), -1), costs).reshape(shape) + 1) * raster[block].valid()
+            levels[feature] = to_levels(along(np.ogrid[block][axis], raster.shape[axis]))
+        return (classify(levels.reshape(len(levels), -1), self.costs).reshape(shape) + 1) * raster[
+            block
+        ].valid()
