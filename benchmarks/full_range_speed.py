@@ -24,7 +24,7 @@ def unexplained(image, labels):
 
 def against_textbook(data):
     """paper-large, k = 5, in Python once warm"""
-    farcut.segment(photograph(data, 200, 150), 5)
+    farcut.segment(photograph(data, 200, 150), 5, method="paper-large")
     header(
         "MP",
         "textbook, s",
@@ -96,13 +96,15 @@ def against_exact(data):
 
 
 def whole_command(data):
-    """The command on a JPEG, k = 5: start-up, reading, and writing labels and both pictures"""
+    """The command on a JPEG, paper-large, k = 5: start-up, reading, and writing labels and both pictures"""
     header("MP", "seconds", "peak memory, MB")
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "photo.jpg")
         for size in (384, 288), (1152, 864), (6400, 4800), (20000, 15000):
             PIL.Image.fromarray(photograph(data, *size)).save(source, quality=92)
-            seconds, memory = command(FARCUT, "segment", source, "-k", 5, "-o", folder, repeats=3)
+            seconds, memory = command(
+                FARCUT, "segment", source, "-k", 5, "-o", folder, "--method", "paper-large", repeats=3
+            )
             row(f"{size[0] * size[1] / 1e6:.1f}", f"{seconds:.1f}", f"{memory:.0f}")
 
 

@@ -65,7 +65,9 @@ def ablation(data):
     model = farcut.fit(girl.image, method="wgks")
     print(model, end="\n\n")
     results = {
-        ("one Gaussian kernel on RGB", 0.055): model.split(one_kernel(girl.image, model.n_classes)).labels,
+        ("one Gaussian kernel on RGB", 0.055): model.split(
+            model.accept(girl.image), one_kernel(girl.image, model.n_classes)
+        ).labels,
         ("GKS", 0.721): wgks(girl.image, equal_weights=True),
         ("WGKS", 0.774): wgks(girl.image),
     }

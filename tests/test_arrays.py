@@ -19,7 +19,7 @@ from scenes import hole, paint, shapes, weave
 
 TRUTH = shapes()
 IMAGE = paint(TRUTH)
-METHODS = ["auto", "paper-texture", "paper-natural"]
+METHODS = ["auto", "paper-large", "paper-texture", "paper-natural"]
 
 
 def read_only(image):

@@ -1,6 +1,7 @@
 """The command, as a user runs it."""
 
 import contextlib
+import itertools
 import os
 import subprocess
 import sys
@@ -28,7 +29,7 @@ def test_segment_writes_labels_and_pictures(run):
     code, out, err = run("segment x.png -k 3")
     assert (code, err) == (0, [])
     assert "128×96, 3 channels, uint8" in out
-    assert "eigenvalues: 1.00000" in out
+    assert "classes: 3\nfeatures: colour 1.00\nscale: " in out
     labels = pixels("farcut-out/x_labels.png")
     np.testing.assert_array_equal(labels, farcut.segment(IMAGE, 3))
     np.testing.assert_allclose(pixels("farcut-out/x_mean.png", "RGB"), COLOURS[labels - 1], atol=3)
@@ -41,12 +42,34 @@ def test_options_reach_the_method(run):
     mask = hole((96, 128))
     PIL.Image.fromarray(mask).save("mask.png")
     flags = "--features patches,sift --words 20 --patch-size 5 --sift-bin 2 --sigma 2 --alpha 3 --exact"
-    assert run(f"segment x.png -k 4 -o one.tif --mask mask.png --seed 5 {flags}")[0] == 0
+    code, out, _ = run(f"segment x.png -k 4 -o one.tif --mask mask.png --seed 5 --method paper-large {flags}")
+    assert code == 0
+    assert "eigenvalues: 1.00000" in out
     method = farcut.FullRange(
         features=["patches", "sift"], n_words=20, patch_size=5, sift_bin=2, sigma=2, alpha=3, exact=True
     )
     np.testing.assert_array_equal(
         tifffile.imread("one.tif"), farcut.segment(IMAGE, 4, method=method, mask=mask, rng=5)
+    )
+
+
+def test_a_range_of_k_gets_a_contact_sheet(run):
+    code, out, _ = run("segment x.png -k 2..4 --scale 2")
+    assert code == 0
+    assert out.count("separation") == out.count("scale: 2 px") == 3
+    for k in range(2, 5):
+        np.testing.assert_array_equal(
+            pixels(f"farcut-out/x_k{k}_labels.png"), farcut.segment(IMAGE, k, scale=2)
+        )
+    sheet = pixels("farcut-out/x_sheet.jpg")
+    quarters = [part for half in np.vsplit(sheet, 2) for part in np.hsplit(half, 2)]
+    assert all(np.abs(a - b.astype(int)).mean() > 2 for a, b in itertools.combinations(quarters, 2))
+
+
+def test_confidence_on_request(run):
+    assert run("segment x.png --confidence -o y.png")[0] == 0
+    np.testing.assert_allclose(
+        pixels("y_confidence.png") / 255, farcut.fit(IMAGE).confidence(IMAGE), atol=0.002
     )
 
 
@@ -82,17 +105,22 @@ def test_a_warning_is_one_line(run):
     [
         ("segment missing.png -k 3", "missing.png: No such file"),
         ("segment . -k 3", "directory"),
-        ("segment x.png", "-k"),
+        ("segment x.png --method paper-large", "-k"),
+        ("segment x.png -k 5..2", "counts up"),
+        ("segment x.png -k 0..2", "255, not 0"),
+        ("segment x.png -k 2..3 -o y.png", "2 results"),
+        ("segment x.png --scale 0", "scale"),
+        ("segment x.png --method wgks --scale 3", "is for auto"),
         ("segment x.png -k 0", "255, not 0"),
         ("segment x.png -k three", "-k"),
         ("segment x.png -k 3 --method best", "paper-large"),
-        ("segment x.png -k 3 --sigma -1", "sigma"),
+        ("segment x.png -k 3 --method paper-large --sigma -1", "sigma"),
         ("segment x.png -k 3 --colour", "--colour"),
         ("segment x.png -k 3 --mask missing.png", "missing.png"),
         ("segment x.png -k 3 -o y.jpg", "lossless"),
         ("segment x.png -k 3 -o ./x.png", "is an input"),
         ("segment x.png -k 3 -o x.png/out", "cannot make"),
-        ("segment x.png y.png -k 3 --exact", "one input"),
+        ("segment x.png y.png -k 3 --method paper-large --exact", "one input"),
     ],
 )
 def test_bad_input_gets_one_line(run, line, message):

@@ -40,7 +40,8 @@ def test_fast_path_agrees_with_the_exact_solve(name, masked):
 def test_fast_path_agrees_in_an_anisotropic_volume():
     truth = np.stack([np.roll(shapes(40, 50), 2 * z, axis=1) for z in range(12)])
     image, options = paint(truth, noise=50), {"channel_axis": -1, "spacing": (2, 1, 1.3)}
-    exact, model = farcut.problem(image, **options).solve(3), farcut.fit(image, 3, **options)
+    exact = farcut.problem(image, **options).solve(3)
+    model = farcut.fit(image, 3, method="paper-large", **options)
     np.testing.assert_allclose(1 - model.eigenvalues, 1 - exact.eigenvalues, rtol=0.05)
     assert error(model.predict(image, channel_axis=-1), exact.labels) < 0.01
 

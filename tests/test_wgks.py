@@ -148,7 +148,8 @@ def test_the_command_prints_what_was_chosen(run):
     )
     np.testing.assert_array_equal(farcut.read_labels("y.png")[0], expected)
     assert run("segment x.png --method wgks --alpha 3")[2] == [
-        "farcut: error: the method wgks has no setting alpha"
+        "farcut: error: the method wgks has no setting alpha, which is for "
+        "paper-texture, paper-natural, paper-large"
     ]
 
 

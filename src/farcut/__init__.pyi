@@ -1,5 +1,6 @@
 from . import metrics
-from .api import fit, segment
+from .api import compare, fit, segment
+from .auto.model import AutoModel
 from .errors import FarcutError, FarcutWarning
 from .full_range.convergence import Convergence
 from .full_range.eigen import eigenpairs
@@ -16,6 +17,7 @@ from .wgks.settings import WGKS
 
 __all__ = [
     "WGKS",
+    "AutoModel",
     "Convergence",
     "FarcutError",
     "FarcutWarning",
@@ -27,6 +29,7 @@ __all__ = [
     "Regions",
     "Solution",
     "WGKSModel",
+    "compare",
     "eigenpairs",
     "fit",
     "metrics",

@@ -71,6 +71,40 @@ class Patches:
 
 
 @dataclass(frozen=True)
+class Colour(Patches):
+    """One pixel. Differences between its channels count more than their mean, which shading changes."""
+
+    size: int = 1
+
+    def planes(self, pixels: Planes) -> Planes:
+        return np.asarray(3 * pixels - 2 * pixels.mean(axis=0))
+
+
+@dataclass(frozen=True)
+class Grain:
+    """A normalised patch of brightness, of `size` values along each axis that lie `step` pixels apart."""
+
+    size: int
+    step: int
+
+    @property
+    def margin(self) -> int:
+        return (self.size // 2 + 1) * self.step - 1
+
+    @property
+    def offsets(self) -> NDArray[np.intp]:
+        return np.arange(self.size) * self.step
+
+    def planes(self, pixels: Planes) -> Planes:
+        return _tent_sums(pixels.mean(axis=0, keepdims=True), self.step)
+
+    def normalisation(self, n_channels: int, ndim: int) -> Normalisation:
+        return Normalisation(
+            group=self.size**ndim, floor=0.02 * math.sqrt(self.size**ndim) * self.step ** (2 * ndim)
+        )
+
+
+@dataclass(frozen=True)
 class Sift:
     """An upright SIFT descriptor at every pixel: 8 gradient directions in 4 × 4 bins of `bin_size` pixels.
 
@@ -90,15 +124,21 @@ class Sift:
     def planes(self, pixels: Planes) -> Planes:
         directions = np.zeros((8, *pixels.shape[1:]), np.float32)
         bin_gradients(pixels, directions)
-        # Two box sums along each axis make SIFT's triangular bins. Running them over the flat array
-        # spoils only the far rows and columns, which no patch reads.
-        flat = directions.ravel()
-        for stride in (1, 1, pixels.shape[2], pixels.shape[2]):
-            total = flat.copy()
-            for shift in range(stride, self.bin_size * stride, stride):
-                total[:-shift] += flat[shift:]
-            flat = total
-        return flat.reshape(directions.shape)
+        return _tent_sums(directions, self.bin_size)
 
     def normalisation(self, n_channels: int, ndim: int) -> Normalisation:
         return Normalisation(floor=0.02 * self.bin_size**4, cap=0.2)
+
+
+def _tent_sums(planes: Planes, side: int) -> Planes:
+    """Two box sums of `side` pixels along each spatial axis, which start at a pixel and go forward.
+
+    Running them over the flat array spoils only the far rows and columns, which no patch reads.
+    """
+    flat = planes.ravel()
+    for stride in 2 * [math.prod(planes.shape[axis + 1 :]) for axis in range(1, planes.ndim) if side > 1]:
+        total = flat.copy()
+        for shift in range(stride, side * stride, stride):
+            total[:-shift] += flat[shift:]
+        flat = total
+    return flat.reshape(planes.shape)

@@ -3,12 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from farcut.errors import FarcutError, check_number
 from farcut.image import ChannelAxis, Image, Raster, as_raster
+from farcut.kmeans import Floats
 from farcut.regions.splitting import Regions, split
 from farcut.tiling import Labels, Window
 
@@ -22,7 +24,7 @@ def check_regions(regions: bool, min_size: float | None) -> None:
             raise FarcutError("min_size is the size of the smallest region: ask for regions too")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Model(ABC):
     """The result of `farcut.fit`.
 
@@ -39,6 +41,12 @@ class Model(ABC):
     n_classes: int
     n_channels: int
     spacing: tuple[float, ...]
+    numbers: tuple[int, ...] = ()
+
+    @property
+    @abstractmethod
+    def quality(self) -> str:
+        """The method's own scores for these classes, as one line."""
 
     def predict(
         self,
@@ -56,36 +64,46 @@ class Model(ABC):
         The options are those of `farcut.segment`.
         """
         check_regions(regions, min_size)
-        raster = self._accept(image, mask, channel_axis, spacing)
+        raster = self.accept(image, mask, channel_axis, spacing)
         classes = self.label(raster, progress)
-        return self.split(classes, min_size).labels if regions else classes
+        return self.split(raster, classes, min_size).labels if regions else classes
 
-    def split(self, classes: Labels, min_size: float | None = None) -> Regions:
-        """`farcut.split` with the method's own default for `min_size`."""
-        default = self.default_min_size(int(np.count_nonzero(classes)))
-        return split(classes, min_size=default if min_size is None else min_size)
-
-    def default_min_size(self, pixels: int) -> float:
-        """The size of the smallest region in an image of `pixels` valid pixels."""
-        return 1
-
-    def label(self, raster: Raster, progress: Progress | None = None) -> Labels:
-        """`predict` for an image that is already checked."""
-        labels = np.empty(raster.shape, np.uint8)
-        grid = self._tiles(raster)
-        for done, tile in enumerate(grid, 1):
-            labels[tile] = self._label_tile(raster, tile)
-            if progress:
-                progress(done, len(grid))
-        return labels
-
-    def _accept(
+    def regions(
         self,
         image: ArrayLike | Image,
-        mask: ArrayLike | None,
-        channel_axis: ChannelAxis,
-        spacing: Sequence[float] | None,
+        *,
+        min_size: float | None = None,
+        mask: ArrayLike | None = None,
+        channel_axis: ChannelAxis = "auto",
+        spacing: Sequence[float] | None = None,
+    ) -> Regions:
+        """What `predict` gives with ``regions=True``, with the class and the area of each region."""
+        raster = self.accept(image, mask, channel_axis, spacing)
+        return self.split(raster, self.label(raster), min_size)
+
+    def confidence(
+        self,
+        image: ArrayLike | Image,
+        *,
+        mask: ArrayLike | None = None,
+        channel_axis: ChannelAxis = "auto",
+        spacing: Sequence[float] | None = None,
+    ) -> Floats:
+        """How sure each pixel's class is, from 0 to 1. Excluded pixels get 0.
+
+        It is low where another class is nearly as good. With `auto` it is also low for a colour or
+        a texture that the Model was not fitted to. It is a ranking, not a probability.
+        """
+        return self.rate(self.accept(image, mask, channel_axis, spacing))
+
+    def accept(
+        self,
+        image: ArrayLike | Image,
+        mask: ArrayLike | None = None,
+        channel_axis: ChannelAxis = "auto",
+        spacing: Sequence[float] | None = None,
     ) -> Raster:
+        """Check an image and its options against the Model. `label`, `rate` and `split` take the result."""
         raster = as_raster(image, mask, channel_axis, spacing)
         if raster.n_channels != self.n_channels:
             raise FarcutError(
@@ -99,8 +117,56 @@ class Model(ABC):
             return Raster(raster.pixels, raster.mask, self.spacing)
         return raster
 
+    def label(self, raster: Raster, progress: Progress | None = None) -> Labels:
+        numbers = np.array([0, *self.numbers], np.uint8)
+
+        def label_tile(tile: Window) -> Labels:
+            fitted = self._label_tile(raster, tile)
+            return numbers[fitted] if self.numbers else fitted
+
+        return self._by_tiles(raster, label_tile, np.uint8, progress)
+
+    def rate(self, raster: Raster) -> Floats:
+        return self._by_tiles(
+            raster, lambda t: np.where(raster[t].valid(), self._rate_tile(raster, t), 0), np.float32
+        )
+
+    def split(self, raster: Raster, classes: Labels, min_size: float | None = None) -> Regions:
+        return split(classes, min_size=min_size or 1)
+
+    def _by_tiles(
+        self,
+        raster: Raster,
+        compute: Callable[[Window], NDArray[Any]],
+        dtype: type,
+        progress: Progress | None = None,
+    ) -> NDArray[Any]:
+        result: NDArray[Any] = np.empty(raster.shape, dtype)
+        grid = self._tiles(raster)
+        for done, tile in enumerate(grid, 1):
+            result[tile] = compute(tile)
+            if progress:
+                progress(done, len(grid))
+        return result
+
+    def _two_lowest(self, costs: Floats) -> tuple[Floats, Floats]:
+        """Of (fitted classes, ...) costs, those of the best class and of the next. Merged classes are one."""
+        numbers = np.array(self.numbers or range(1, len(costs) + 1))
+        best = second = np.full(costs.shape[1:], np.inf, np.float32)
+        for number in np.unique(numbers):
+            own = costs[numbers == number].min(axis=0)
+            best, second = np.minimum(best, own), np.minimum(second, np.maximum(best, own))
+        return best, second
+
+    def _margin(self, squared_distances: Floats) -> Floats:
+        best, second = self._two_lowest(np.maximum(squared_distances, 0))
+        return np.asarray(1 - best / (second + np.float32(1e-30)))
+
     @abstractmethod
     def _tiles(self, raster: Raster) -> list[Window]: ...
 
     @abstractmethod
     def _label_tile(self, raster: Raster, tile: Window) -> Labels: ...
+
+    @abstractmethod
+    def _rate_tile(self, raster: Raster, tile: Window) -> Floats: ...

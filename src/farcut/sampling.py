@@ -101,7 +101,7 @@ def draw_sample(
         pieces = [Piece(raster, whole(raster.shape), (0,) * len(raster.shape)) for raster in rasters]
     elif candidates:
         mean_size = np.mean([math.prod(shape_of(window)) for _, window in candidates])
-        weights = _stratify(glances, min(math.ceil(budget / mean_size), _MOST_PIECES), rng)
+        weights = stratify(_looks(glances), min(math.ceil(budget / mean_size), _MOST_PIECES), rng)
         pieces = [
             _cut(rasters[i], window, context, w)
             for (i, window), w in zip(candidates, weights, strict=True)
@@ -124,24 +124,28 @@ def _glance(tile: Raster) -> NDArray[Any]:
     return values[:: max(len(values) // _GLANCE, 1)].copy()
 
 
-def _stratify(glances: list[NDArray[Any]], count: int, rng: np.random.Generator) -> NDArray[np.intp]:
-    """Group tiles by their looks, and give one tile of each group the group's size as its weight.
-
-    A tile unlike all others is a group by itself, so a small odd patch is always in the sample.
-    """
+def _looks(glances: list[NDArray[Any]]) -> NDArray[np.floating]:
+    """The mean and the spread of each tile's channels."""
     sizes = np.array([len(glance) for glance in glances])
-    if len(sizes) <= count:
-        return np.ones_like(sizes)
     values = np.concatenate(glances)
     planes = Scaling.fit(values[:: 1 + len(values) // _POINTS])(values)
     mean, square = (np.add.reduceat(x, sizes.cumsum() - sizes, axis=1) / sizes for x in (planes, planes**2))
+    return np.vstack([mean, np.sqrt(np.abs(square - mean**2))])
+
+
+def stratify(looks: NDArray[np.floating], count: int, rng: np.random.Generator) -> NDArray[np.intp]:
+    """Group tiles by their looks, a column each, and give one of each group the group's size as its weight.
+
+    A tile unlike all others is a group by itself, so a small odd patch is always in the sample.
+    """
+    if looks.shape[1] <= count:
+        return np.ones(looks.shape[1], np.intp)
     # The jitter splits tiles that look the same into several groups, so that the budget is used.
-    jitter = 0.02 * rng.random((1, len(sizes)))
-    looks = np.vstack([mean, np.sqrt(np.abs(square - mean**2)), jitter]).astype(np.float32)
+    looks = np.vstack([looks, 0.02 * rng.random(looks.shape[1])]).astype(np.float32)
     groups = nearest(looks, seeds(looks, count, rng))
     order = rng.permutation(len(groups))
     _, firsts, members = np.unique(groups[order], return_index=True, return_counts=True)
-    weights = np.zeros_like(sizes)
+    weights = np.zeros(len(groups), np.intp)
     weights[order[firsts]] = members
     return weights
 

@@ -59,3 +59,11 @@ def tiles(
 def strips(window: Window, pixels: int) -> list[Window]:
     """Cut `window` across its first axis, so that the strips follow each other in C order."""
     return tiles(window, pixels, least=(1, *shape_of(window)[1:]))
+
+
+def row_numbers(indices: list[NDArray[np.int64]], shape: Shape) -> NDArray[np.int64]:
+    """The numbers of the rows that have the given indices along the leading axes of `shape`."""
+    rows = np.zeros(1, np.int64)
+    for index, n in zip(indices, shape, strict=False):
+        rows = np.add.outer(rows * n, index).ravel()
+    return rows

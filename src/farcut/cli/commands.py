@@ -1,6 +1,7 @@
 """The commands and their options. Heavy modules load inside a command, so that --help is quick."""
 
 import logging
+import re
 import sys
 import warnings
 from pathlib import Path
@@ -12,7 +13,7 @@ from typer import Argument, Option
 from farcut.cli.messages import complain, show_warning
 from farcut.errors import FarcutError
 from farcut.full_range.settings import FEATURES, SIMILARITIES
-from farcut.methods import METHODS, adjusted
+from farcut.methods import METHODS, resolve
 
 app = typer.Typer(
     help="Split images into classes of like colour and texture, with no training data.",
@@ -23,18 +24,39 @@ app = typer.Typer(
 )
 
 
+def _counts(text: str) -> range:
+    if not (match := re.fullmatch(r"(-?\d+)(?:\.\.(\d+))?", text.strip())):
+        raise typer.BadParameter(f"{text!r} is not a whole number, or a range such as 2..8")
+    if not (counts := range(int(match[1]), int(match[2] or match[1]) + 1)) or counts.stop - counts.start > 32:
+        raise typer.BadParameter(f"a range holds 1 to 32 numbers and counts up, unlike {text!r}")
+    return counts
+
+
 @app.command()
 def segment(
     inputs: Annotated[
         list[Path], Argument(metavar="INPUT...", help="PNG, JPEG or TIFF. Several share one model.")
     ],
-    classes: Annotated[int | None, Option("-k", "--classes", help="How many classes.")] = None,
+    classes: Annotated[
+        range | None,
+        Option(
+            "-k",
+            "--classes",
+            parser=_counts,
+            metavar="N",
+            help="How many classes, if not the chosen number. A range such as 2..8 compares them.",
+        ),
+    ] = None,
     out: Annotated[Path, Option("-o", "--out", help="A folder, or a .png or .tif for labels alone.")] = Path(
         "farcut-out"
     ),
     method: Annotated[str, Option(help=f"One of {', '.join(METHODS)}.")] = "auto",
+    scale: Annotated[
+        float | None, Option(help="The grain of the classes in pixels, if not the chosen one.")
+    ] = None,
     regions: Annotated[bool, Option("--regions", help="Number each connected piece of a class.")] = False,
     min_size: Annotated[float | None, Option(help="The pixels in the smallest region.")] = None,
+    confidence: Annotated[bool, Option("--confidence", help="Also write how sure each pixel is.")] = False,
     mask: Annotated[Path | None, Option(help="An image that is black where pixels do not count.")] = None,
     seed: Annotated[int, Option(min=0, help="The same seed gives the same labels.")] = 0,
     axes: Annotated[
@@ -68,8 +90,9 @@ def segment(
 
     The options from --features on change one setting of the method.
     """
-    settings = adjusted(
+    settings = resolve(
         method,
+        scale=scale,
         features=None if features is None else [name.strip() for name in features.split(",")],
         n_words=words,
         patch_size=patch_size,
@@ -86,7 +109,16 @@ def segment(
     from farcut.cli.segmenting import segment_files
 
     if not segment_files(
-        inputs, classes, out, settings, regions=regions, min_size=min_size, mask_path=mask, seed=seed, axes=axes
+        inputs,
+        classes or [None],
+        out,
+        settings,
+        regions=regions,
+        min_size=min_size,
+        confidence=confidence,
+        mask_path=mask,
+        seed=seed,
+        axes=axes,
     ):
         raise typer.Exit(1)
 

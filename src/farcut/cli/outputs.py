@@ -20,22 +20,50 @@ class Destination:
     labels: Path
     pictures: tuple[Path, ...] = ()
     """The overlay and the mean colours, or nothing."""
+    confidence: Path | None = None
+
+    @property
+    def paths(self) -> list[Path]:
+        return [self.labels, *self.pictures, *filter(None, [self.confidence])]
 
 
-def plan_outputs(ndims: dict[Path, int], out: Path, protected: Sequence[Path]) -> dict[Path, Destination]:
+@dataclass(frozen=True)
+class Plan:
+    """What is written for one input."""
+
+    destinations: list[Destination]
+    """One for each k."""
+    sheet: Path | None = None
+
+    @property
+    def paths(self) -> list[Path]:
+        return [*(path for each in self.destinations for path in each.paths), *filter(None, [self.sheet])]
+
+
+def plan_outputs(
+    ndims: dict[Path, int], ks: Sequence[int | None], out: Path, confidence: bool, protected: Sequence[Path]
+) -> dict[Path, Plan]:
     """Choose and check every name, and make the folder, before any work is done."""
+
+    def in_folder(stem: str, suffix: str) -> Destination:
+        pictures = (out / f"{stem}_overlay.jpg", out / f"{stem}_mean.png")
+        rating = out / f"{stem}_confidence{suffix}"
+        return Destination(out / f"{stem}_labels{suffix}", pictures, rating if confidence else None)
+
     if out.suffix.lower() in IMAGE_SUFFIXES and not out.is_dir():
-        if len(ndims) > 1:
-            raise FarcutError(f"{out} is one file, but there are {len(ndims)} inputs: give -o a folder")
+        if (count := len(ndims) * len(ks)) > 1:
+            raise FarcutError(f"{out} is one file, but there are {count} results: give -o a folder")
         check_label_name(out, *ndims.values())
-        folder, plan = out.parent, dict.fromkeys(ndims, Destination(out))
+        rating = out.with_stem(f"{out.stem}_confidence") if confidence else None
+        folder, plan = out.parent, dict.fromkeys(ndims, Plan([Destination(out, (), rating)]))
     else:
         folder, plan = out, {}
         for (source, ndim), stem in zip(ndims.items(), _distinct_stems(list(ndims)), strict=True):
-            labels = out / f"{stem}_labels{'.png' if ndim == 2 else '.tif'}"
-            plan[source] = Destination(labels, (out / f"{stem}_overlay.jpg", out / f"{stem}_mean.png"))
+            stems = [f"{stem}_k{k}" for k in ks] if len(ks) > 1 else [stem]
+            sheet = out / f"{stem}_sheet.jpg" if len(ks) > 1 else None
+            plan[source] = Plan([in_folder(each, ".png" if ndim == 2 else ".tif") for each in stems], sheet)
     taken = {_identity(path) for path in protected if path.exists()}
-    for target in (path for each in plan.values() for path in (each.labels, *each.pictures)):
+    for target in (path for each in plan.values() for path in each.paths):
         if target.exists() and _identity(target) in taken:
             raise FarcutError(f"{target} is an input, and would be overwritten: give another -o")
     try:

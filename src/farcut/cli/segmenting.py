@@ -7,45 +7,46 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import rich.console
 import rich.markup
 import rich.progress
 
-from farcut.api import checked_classes, fit_rasters
+from farcut.api import check_counts, checked_classes, fit_rasters
 from farcut.cli.messages import complain
-from farcut.cli.outputs import plan_outputs
+from farcut.cli.outputs import Destination, plan_outputs
 from farcut.errors import FarcutError
-from farcut.full_range.exact import Solution, pose
+from farcut.full_range.exact import pose
 from farcut.full_range.settings import FullRange
 from farcut.image import NOTHING_VALID, Raster, as_raster
 from farcut.io.reading import naming, read, read_mask
-from farcut.io.writing import write_labels, write_pictures
+from farcut.io.sheet import contact_sheet, panel
+from farcut.io.writing import write_confidence, write_jpeg, write_labels, write_pictures
 from farcut.methods import Method
-from farcut.model import Model, check_regions
+from farcut.model import check_regions
 from farcut.regions.splitting import split
 from farcut.seeding import generator
+from farcut.tiling import Labels
 
 
 def segment_files(
     inputs: list[Path],
-    k: int | None,
+    ks: Sequence[int | None],
     out: Path,
     method: Method,
     *,
     regions: bool = False,
     min_size: float | None = None,
+    confidence: bool = False,
     mask_path: Path | None = None,
     seed: int = 0,
     axes: str | None = None,
 ) -> bool:
     """Fit one model to all the inputs that can be read, and label each. Returns whether all could."""
-    inputs, k = (
-        list(dict.fromkeys(inputs)),
-        None if k is None and not isinstance(method, FullRange) else checked_classes(k),
-    )
+    inputs, ks = list(dict.fromkeys(inputs)), check_counts(ks, method)
     check_regions(regions, min_size)
-    if method.whole_image and len(inputs) > 1:
-        raise FarcutError(f"a whole-image solve takes one input, not {len(inputs)}")
+    if method.whole_image and (len(inputs) > 1 or len(ks) > 1 or confidence):
+        raise FarcutError("a whole-image solve takes one input and one k, and gives no confidence")
     mask = None if mask_path is None else read_mask(mask_path, axes=axes)
 
     @lru_cache(maxsize=1)
@@ -57,27 +58,41 @@ def segment_files(
     ndims = _survey(inputs, load)
     if not ndims:
         return False
-    plan = plan_outputs(ndims, out, [*inputs, *filter(None, [mask_path])])
+    plans = plan_outputs(ndims, ks, out, confidence, [*inputs, *filter(None, [mask_path])])
     with _progress_bar() as show:
         show("Fitting", 0, None)
         if isinstance(method, FullRange) and method.whole_image:
-            fitted: Model | Solution = pose(load(inputs[0]), method, generator(seed)).solve(checked_classes(k))
-        else:
-            fitted = fit_rasters(_OnDemand(list(plan), load), k, method, seed)
-        print(fitted)
-        for number, (path, destination) in enumerate(plan.items(), 1):
-            name = f"{path.name} ({number} of {len(plan)})"
-            if isinstance(fitted, Solution):
-                labels = split(fitted.labels, min_size=min_size or 1).labels if regions else fitted.labels
-            else:
-                labels = fitted.label(load(path), partial(show, f"Labelling {name}"))
-                labels = fitted.split(labels, min_size).labels if regions else labels
-            show(f"Writing {name}", 1, 1)
-            write_labels(destination.labels, labels)
-            if destination.pictures:
-                write_pictures(destination.pictures[0], destination.pictures[1], load(path), labels)
-            print("wrote", ", ".join(map(str, (destination.labels, *destination.pictures))))
-    return len(plan) == len(inputs)
+            solution = pose(load(inputs[0]), method, generator(seed)).solve(checked_classes(ks[0]))
+            print(solution)
+            labels = split(solution.labels, min_size=min_size or 1).labels if regions else solution.labels
+            _write(plans[inputs[0]].destinations[0], load(inputs[0]), labels)
+            return True
+        models = fit_rasters(_OnDemand(list(plans), load), ks, method, seed)
+        print(*models, sep="\n\n")
+        for number, (path, plan) in enumerate(plans.items(), 1):
+            name, raster, panels = f"{path.name} ({number} of {len(plans)})", load(path), []
+            for model, destination in zip(models, plan.destinations, strict=True):
+                labels = model.label(raster, partial(show, f"Labelling {name}"))
+                labels = model.split(raster, labels, min_size).labels if regions else labels
+                show(f"Writing {name}", 1, 1)
+                if destination.confidence:
+                    write_confidence(destination.confidence, model.rate(raster))
+                _write(destination, raster, labels)
+                if plan.sheet:
+                    panels.append(panel(raster, labels, f"k = {model.n_classes}, {model.quality}"))
+            if plan.sheet:
+                write_jpeg(
+                    plan.sheet, contact_sheet([panel(raster, np.zeros_like(labels), "the image"), *panels])
+                )
+                print("wrote", plan.sheet)
+    return len(plans) == len(inputs)
+
+
+def _write(destination: Destination, raster: Raster, labels: Labels) -> None:
+    write_labels(destination.labels, labels)
+    if destination.pictures:
+        write_pictures(destination.pictures[0], destination.pictures[1], raster, labels)
+    print("wrote", ", ".join(map(str, destination.paths)))
 
 
 def _survey(inputs: list[Path], load: Callable[[Path], Raster]) -> dict[Path, int]:

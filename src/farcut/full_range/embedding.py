@@ -16,7 +16,7 @@ from farcut.full_range.proximity import filtered, gaussian, outer
 from farcut.kernels.cells import expand, pool
 from farcut.kmeans import Floats
 from farcut.threads import parallel_map
-from farcut.tiling import Shape, Window, shape_of
+from farcut.tiling import Shape, Window, row_numbers, shape_of
 
 _HALO = 8  # in reaches: under 0.2% of K lies further out
 
@@ -61,7 +61,7 @@ class Embedder:
             for n, extra, side in zip(coarse, self.halo(spacing), cell, strict=True)
         ]
         inside = tuple(slice(n) for n in coarse)
-        rows, cell_rows = words.reshape(len(words), -1, shape[-1]), _flat(homes[:-1], coarse)
+        rows, cell_rows = words.reshape(len(words), -1, shape[-1]), row_numbers(homes[:-1], coarse)
         areas = outer([np.bincount(home).astype(np.float32) for home in homes])
 
         def cell_means(maps: Words, table: Floats) -> Floats:
@@ -108,7 +108,7 @@ class Embedding:
         *leading, (cell_columns, column_shares) = map(_between, pixels, self.cell, coarse)
         corners = list(np.ndindex((2,) * len(leading)))
         cell_rows = [
-            _flat([cells[i] for (cells, _), i in zip(leading, corner, strict=True)], coarse)
+            row_numbers([cells[i] for (cells, _), i in zip(leading, corner, strict=True)], coarse)
             for corner in corners
         ]
         row_shares = [
@@ -117,7 +117,7 @@ class Embedding:
             ).ravel()
             for corner in corners
         ]
-        rows = _flat(pixels[:-1], shape)
+        rows = row_numbers(pixels[:-1], shape)
         values = np.empty((len(self.fields), len(rows), len(pixels[-1])), np.float32)
         expand(
             self.words.reshape(len(self.words), -1, shape[-1]),
@@ -132,14 +132,6 @@ class Embedding:
             values,
         )
         return values.reshape(len(values), *shape_of(window))
-
-
-def _flat(indices: list[NDArray[np.int64]], shape: Shape) -> NDArray[np.int64]:
-    """The numbers of the rows that have the given indices along the leading axes of `shape`."""
-    rows = np.zeros(1, np.int64)
-    for index, n in zip(indices, shape, strict=False):
-        rows = np.add.outer(rows * n, index).ravel()
-    return rows
 
 
 def _between(pixels: NDArray[np.int64], side: int, n_cells: int) -> tuple[NDArray[np.int64], Floats]:

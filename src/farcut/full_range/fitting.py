@@ -46,10 +46,13 @@ def fit_full_range(
 def learn_words(sample: Sample, method: FullRange, rng: np.random.Generator) -> tuple[Vocabulary, list[Grid]]:
     """The dictionaries, and the word maps of each piece."""
     vocabulary = Vocabulary.fit(sample, Scaling.fit(sample.values), method, rng)
-    grids = parallel_map(
+    return vocabulary, assign_pieces(vocabulary, sample)
+
+
+def assign_pieces(vocabulary: Vocabulary, sample: Sample) -> list[Grid]:
+    return parallel_map(
         lambda p: Grid(vocabulary.assign(p.raster, p.window), p.raster.spacing, p.weight), sample.pieces
     )
-    return vocabulary, grids
 
 
 def draw_seeds(rng: np.random.Generator) -> tuple[int, int]:

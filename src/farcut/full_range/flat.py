@@ -20,8 +20,8 @@ CLEAR_GAP = 0.5
 """The gap of an eigenvector that parts well-formed classes."""
 
 
-def fit_flat(sample: Sample, k: int) -> FullRangeModel | None:
-    """A class for each value if the sample holds at most k, else None."""
+def flat_dictionary(sample: Sample, k: int) -> Dictionary | None:
+    """A word for each value, in the order of the class numbers, if the sample holds at most k."""
     if _distinct(sample.values[:: 1 + len(sample.values) // (4 * k)], k) is None:
         return None
     found = []
@@ -35,12 +35,19 @@ def fit_flat(sample: Sample, k: int) -> FullRangeModel | None:
     planes, count = scaling(values), len(values)
     centres = planes.T[class_order(np.arange(count, dtype=np.uint16), planes, np.arange(count)[:, None])]
     axes = np.eye(len(planes), len(planes) + 1, dtype=np.float32)
-    dictionary = Dictionary(scaling, Patches(1), axes, centres, centres[:1], np.ones((1, count), bool))
+    return Dictionary(scaling, Patches(1), axes, centres, centres[:1], np.ones((1, count), bool))
+
+
+def fit_flat(sample: Sample, k: int) -> FullRangeModel | None:
+    """A class for each value if the sample holds at most k, else None."""
+    if (dictionary := flat_dictionary(sample, k)) is None:
+        return None
+    count = len(dictionary)
     # With α = 0 the eigenvalue 1 repeats, and the indicators of the words are its eigenvectors.
     indicators = np.eye(count + 1, dtype=np.float32)[2:]
     return FullRangeModel(
         n_classes=count,
-        n_channels=values.shape[1],
+        n_channels=sample.values.shape[1],
         spacing=sample.pieces[0].raster.spacing,
         method=FullRange(features="intensities", n_words=count, alpha=0),
         eigenvalues=np.ones(count),

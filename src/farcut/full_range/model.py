@@ -1,10 +1,11 @@
 """The fitted full-range method."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from farcut.full_range.convergence import Convergence, summary
 from farcut.full_range.davidson import Doubles
@@ -22,7 +23,7 @@ STRIP_VALUES = 2**19
 _TILE_VALUES = 2**25
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class FullRangeModel(Model):
     """Dictionaries, a table and a gap per eigenvector, and the class centres.
 
@@ -46,6 +47,10 @@ class FullRangeModel(Model):
     def __str__(self) -> str:
         return summary(self.n_classes, self.eigenvalues, self.convergence)
 
+    @property
+    def quality(self) -> str:
+        return f"last eigenvalue: {self.eigenvalues[-1]:.4f}"
+
     def embed(
         self,
         image: ArrayLike | Image,
@@ -55,7 +60,7 @@ class FullRangeModel(Model):
         spacing: Sequence[float] | None = None,
     ) -> Floats:
         """The eigenvectors at every pixel, along a last axis, the constant first. Excluded pixels get NaN."""
-        raster = self._accept(image, mask, channel_axis, spacing)
+        raster = self.accept(image, mask, channel_axis, spacing)
         vectors = np.ones((len(self.eigenvalues), *raster.shape), np.float32)
         for tile in self._tiles(raster):
             embedding, inner = self._embed_tile(raster, tile)
@@ -74,13 +79,24 @@ class FullRangeModel(Model):
         return self.embedder.blur(self.vocabulary.assign(raster, around), raster.spacing), within(tile, around)
 
     def _label_tile(self, raster: Raster, tile: Window) -> Labels:
+        return self._by_strips(raster, tile, lambda points: nearest(points, self.centres) + 1, np.uint8)
+
+    def _rate_tile(self, raster: Raster, tile: Window) -> Floats:
+        def margin(points: Floats) -> Floats:
+            return self._margin(np.array([np.square(points.T - centre).sum(axis=1) for centre in self.centres]))
+
+        return self._by_strips(raster, tile, margin, np.float32)
+
+    def _by_strips(
+        self, raster: Raster, tile: Window, compute: Callable[[Floats], NDArray[Any]], dtype: type
+    ) -> NDArray[Any]:
         embedding, inner = self._embed_tile(raster, tile)
-        labels = np.empty(shape_of(tile), np.uint8)
+        result: NDArray[Any] = np.empty(shape_of(tile), dtype)
 
         def fill(strip: Window) -> None:
             valid = embedding.words[0][strip] > 0
             points = embedding[strip].reshape(self.centres.shape[1], valid.size)
-            labels[within(strip, inner)] = (nearest(points, self.centres).reshape(valid.shape) + 1) * valid
+            result[within(strip, inner)] = compute(points).reshape(valid.shape) * valid
 
         parallel_map(fill, strips(inner, STRIP_VALUES // len(self.eigenvalues)))
-        return labels
+        return result

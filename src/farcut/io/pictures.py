@@ -24,6 +24,15 @@ def label_colours() -> Colours:
     )
 
 
+def middle_slice(raster: Raster, labels: Labels) -> tuple[Raster, Labels]:
+    """Of a volume. An image stays as it is."""
+    if labels.ndim < 3:
+        return raster, labels
+    middle = len(labels) // 2
+    mask = None if raster.mask is None else raster.mask[middle]
+    return Raster(raster.pixels[middle], mask, raster.spacing[1:]), labels[middle]
+
+
 def displayable(raster: Raster) -> Colours:
     """A new 8-bit RGB picture of the first three channels. Other types than 8-bit are stretched."""
     pixels = raster.pixels[..., [0, 1, 1] if raster.n_channels == 2 else slice(3)]

@@ -11,7 +11,8 @@ import tifffile
 
 from farcut.errors import FarcutError
 from farcut.image import Raster
-from farcut.io.pictures import Colours, displayable, draw_boundaries, label_colours, mean_colours
+from farcut.io.pictures import Colours, displayable, draw_boundaries, label_colours, mean_colours, middle_slice
+from farcut.kmeans import Floats
 from farcut.threads import parallel_map
 from farcut.tiling import Labels
 
@@ -37,24 +38,13 @@ def write_labels(path: Path, labels: Labels) -> None:
     palette = label_colours() if largest < 256 else None
     if path.suffix.lower() == ".png":
         _write_png(path, labels, palette)
-        return
-    with replacing(path) as draft:
-        tifffile.imwrite(
-            draft,
-            labels,
-            photometric="minisblack" if palette is None else "palette",
-            colormap=None if palette is None else palette.T * np.uint16(257),
-            compression="zlib",
-            metadata={"axes": "ZYX"[-labels.ndim :]},
-        )
+    else:
+        _write_tiff(path, labels, palette)
 
 
 def write_pictures(overlay_path: Path, mean_path: Path, raster: Raster, labels: Labels) -> None:
     """Write the boundaries over the image, and each label in its mean colour. Of a volume, the middle slice."""
-    if labels.ndim == 3:
-        middle = len(labels) // 2
-        mask = None if raster.mask is None else raster.mask[middle]
-        raster, labels = Raster(raster.pixels[middle], mask, raster.spacing[1:]), labels[middle]
+    raster, labels = middle_slice(raster, labels)
     picture = displayable(raster)
     means = mean_colours(picture, labels)
 
@@ -62,8 +52,7 @@ def write_pictures(overlay_path: Path, mean_path: Path, raster: Raster, labels: 
         step = 1 + (max(labels.shape) - 1) // _JPEG_SIDE
         shown = np.ascontiguousarray(picture[::step, ::step])
         draw_boundaries(shown, labels[::step, ::step])
-        with replacing(overlay_path) as draft:
-            PIL.Image.fromarray(shown).save(draft, "JPEG", quality=90, subsampling=0)
+        write_jpeg(overlay_path, shown)
 
     def write_means() -> None:
         if len(means) <= 256:
@@ -72,6 +61,20 @@ def write_pictures(overlay_path: Path, mean_path: Path, raster: Raster, labels: 
             _write_png(mean_path, means.take(labels, axis=0), None)
 
     parallel_map(lambda write: write(), [write_overlay, write_means])
+
+
+def write_confidence(path: Path, confidence: Floats) -> None:
+    """Write 8-bit grey, in which 255 stands for 1."""
+    grey = (confidence * 255 + 0.5).astype(np.uint8)
+    if path.suffix.lower() == ".png":
+        _write_png(path, grey, None)
+    else:
+        _write_tiff(path, grey, None)
+
+
+def write_jpeg(path: Path, picture: Colours) -> None:
+    with replacing(path) as draft:
+        PIL.Image.fromarray(picture).save(draft, "JPEG", quality=90, subsampling=0)
 
 
 @contextmanager
@@ -85,6 +88,18 @@ def replacing(path: Path) -> Iterator[Path]:
         raise FarcutError(f"cannot write {path}: {error.strerror or error}") from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _write_tiff(path: Path, values: Labels, palette: Colours | None) -> None:
+    with replacing(path) as draft:
+        tifffile.imwrite(
+            draft,
+            values,
+            photometric="minisblack" if palette is None else "palette",
+            colormap=None if palette is None else palette.T * np.uint16(257),
+            compression="zlib",
+            metadata={"axes": "ZYX"[-values.ndim :]},
+        )
 
 
 def _write_png(path: Path, values: Labels, palette: Colours | None) -> None:

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 from farcut.errors import FarcutError
 from farcut.image import NOTHING_VALID, ChannelAxis, Image, as_raster
 from farcut.metrics.agreement import ranks
-from farcut.regions.graph import Borders, Nodes, contacts, count_borders
+from farcut.regions.graph import Borders, Nodes, borders_of
 
 
 def f_rc(
@@ -36,7 +36,7 @@ def f_rc(
     nodes[valid] = members = ranks(labels[valid]).astype(np.int32)
     planes = raster.pixels[valid].T
     span = float(planes.max()) - float(planes.min())
-    return contrast(planes, members, count_borders(*contacts(nodes), int(members.max()) + 1)) / (span or 1)
+    return contrast(planes, members, borders_of(nodes, int(members.max()) + 1)) / (span or 1)
 
 
 def contrast(planes: NDArray[np.number], members: Nodes, borders: Borders) -> float:

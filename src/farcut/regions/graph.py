@@ -1,6 +1,7 @@
 """The connected pieces of a map of classes, as a graph. The map is read a strip at a time."""
 
 import itertools
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -63,15 +64,21 @@ def count_borders(first: Nodes, second: Nodes, count: int, lengths: NDArray[Any]
     return scipy.sparse.csr_array((lengths, (low[kept], high[kept])), shape=(count, count)).tocoo()
 
 
-def contacts(nodes: Nodes) -> tuple[Nodes, Nodes]:
-    """The two nodes at each pixel face that lies between different ones."""
+def contacts(nodes: Nodes) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The flat indices of the two pixels at each face that lies between different nodes."""
     pairs = []
     for axis in range(nodes.ndim):
-        before, after = (nodes[(slice(None),) * axis + (part,)] for part in (np.s_[:-1], np.s_[1:]))
-        differ = before != after
-        pairs.append((before[differ], after[differ]))
-    first, second = map(np.concatenate, zip(*pairs, strict=True))
+        before, after = ((slice(None),) * axis + (part,) for part in (np.s_[:-1], np.s_[1:]))
+        differ = np.zeros(nodes.shape, bool)
+        np.not_equal(nodes[before], nodes[after], out=differ[before])
+        pairs.append(np.flatnonzero(differ) + np.array([[0], [math.prod(nodes.shape[axis + 1 :])]]))
+    first, second = np.hstack(pairs)
     return first, second
+
+
+def borders_of(nodes: Nodes, count: int) -> Borders:
+    first, second = contacts(nodes)
+    return count_borders(nodes.take(first), nodes.take(second), count)
 
 
 class _Strip(NamedTuple):
@@ -102,5 +109,5 @@ def _survey_strip(classes: Labels) -> _Strip:
     areas = np.bincount(nodes.ravel() + 1)[1:]
     owners = np.empty(len(areas) + 1, classes.dtype)
     owners[nodes] = classes
-    graph = Graph(owners[:-1], areas, count_borders(*contacts(nodes), len(areas)))
+    graph = Graph(owners[:-1], areas, borders_of(nodes, len(areas)))
     return _Strip(graph, nodes[:1].copy(), nodes[-1:].copy())

@@ -1,5 +1,6 @@
 """Give each connected piece of a class its own number."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,6 +31,16 @@ class Regions:
     labels: Labels
     classes: Labels
     areas: NDArray[np.int64]
+
+    def classified(self, classes: Labels) -> "Regions":
+        """The same regions, each with the class that most of its pixels have in a map of `classes`."""
+        shape = len(self.areas), int(classes.max()) + 1
+        votes = np.zeros(math.prod(shape), np.int64)
+        for strip in strips(whole(classes.shape), _STRIP):
+            votes += np.bincount(
+                (self.labels[strip] * np.int64(shape[1]) + classes[strip]).ravel(), minlength=len(votes)
+            )
+        return Regions(self.labels, votes.reshape(shape).argmax(axis=1).astype(classes.dtype), self.areas)
 
 
 def split(classes: ArrayLike, *, min_size: float = 1) -> Regions:

@@ -48,6 +48,13 @@ def classify(levels: Floats, costs: Floats) -> Words:
     return members
 
 
+def distances(levels: Floats, costs: Floats) -> Floats:
+    """The squared distance from each class to each pixel, at its nearest levels. A pixel's own length is 1."""
+    return np.asarray(
+        1 + sum(costs[:, f].take(np.rint(row).astype(np.intp), axis=1) for f, row in enumerate(levels))
+    )
+
+
 def kernel_kmeans(
     levels: Floats, weights: NDArray[np.floating], sigma: float, start: Words
 ) -> tuple[Words, Floats]:

@@ -1,17 +1,20 @@
 """The fitted WGKS."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from farcut.image import Raster
 from farcut.kmeans import Floats
 from farcut.model import Model
+from farcut.regions.splitting import Regions
 from farcut.threads import parallel_map
 from farcut.tiling import Labels, Window, shape_of, tiles, whole, within
 from farcut.wgks.features import Features, along
-from farcut.wgks.kernel_kmeans import classify, to_levels
+from farcut.wgks.kernel_kmeans import classify, distances, to_levels
 from farcut.wgks.settings import WGKS
 
 _TILE = 2**22
@@ -19,7 +22,7 @@ _BLOCK_VALUES = 2**20
 _LEAST_SHARE = 0.005
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class WGKSModel(Model):
     """A table of costs for each class and feature.
 
@@ -47,28 +50,43 @@ class WGKSModel(Model):
         scores = ", ".join(f"{sigma:g}: {score:.5f}" for sigma, score in self.scores.items())
         return f"classes: {self.n_classes}\nweights: {weights}\nsigma: {self.sigma:g}\nF_RC by sigma: {scores}"
 
-    def default_min_size(self, pixels: int) -> float:
-        """Nothing in WGKS smooths, so its classes are speckled at every scale of the image."""
-        return _LEAST_SHARE * pixels
+    @property
+    def quality(self) -> str:
+        return f"F_RC: {self.scores[self.sigma]:.5f}"
+
+    def split(self, raster: Raster, classes: Labels, min_size: float | None = None) -> Regions:
+        # Nothing in WGKS smooths, so its classes are speckled at every scale of the image.
+        least = _LEAST_SHARE * int(np.count_nonzero(classes))
+        return super().split(raster, classes, least if min_size is None else min_size)
 
     def _tiles(self, raster: Raster) -> list[Window]:
         return tiles(whole(raster.shape), _TILE)
 
     def _label_tile(self, raster: Raster, tile: Window) -> Labels:
-        labels = np.empty(shape_of(tile), np.uint8)
-
-        def fill(block: Window) -> None:
-            labels[within(block, tile)] = self._label_block(raster, block)
-
-        parallel_map(fill, tiles(tile, _BLOCK_VALUES // max(len(self.weights), 32)))
+        labels = self._by_blocks(raster, tile, lambda levels: classify(levels, self.costs) + 1, np.uint8)
+        labels *= raster[tile].valid()
         return labels
 
-    def _label_block(self, raster: Raster, block: Window) -> Labels:
+    def _rate_tile(self, raster: Raster, tile: Window) -> Floats:
+        return self._by_blocks(
+            raster, tile, lambda levels: self._margin(distances(levels, self.costs)), np.float32
+        )
+
+    def _by_blocks(
+        self, raster: Raster, tile: Window, compute: Callable[[Floats], NDArray[Any]], dtype: type
+    ) -> NDArray[Any]:
+        result: NDArray[Any] = np.empty(shape_of(tile), dtype)
+
+        def fill(block: Window) -> None:
+            result[within(block, tile)] = compute(self._levels(raster, block)).reshape(shape_of(block))
+
+        parallel_map(fill, tiles(tile, _BLOCK_VALUES // max(len(self.weights), 32)))
+        return result
+
+    def _levels(self, raster: Raster, block: Window) -> Floats:
         shape, first = shape_of(block), len(self.features.rows)
         levels = np.empty((len(self.weights), *shape), np.float32)
         levels[:first] = to_levels(self.features.of_values(raster.pixels[block])).reshape(first, *shape)
         for feature, axis in enumerate(self.features.axes, first):
             levels[feature] = to_levels(along(np.ogrid[block][axis], raster.shape[axis]))
-        return (classify(levels.reshape(len(levels), -1), self.costs).reshape(shape) + 1) * raster[
-            block
-        ].valid()
+        return levels.reshape(len(levels), -1)

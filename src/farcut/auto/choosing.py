@@ -1,0 +1,105 @@
+"""Choose among partitions by colour and by texture, at each scale, for a given k or for any."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from farcut.auto.partition import Partition
+from farcut.auto.search import Search
+from farcut.auto.study import Study
+from farcut.threads import parallel_map
+
+MOST_CLASSES = 12
+"""When k is to be chosen."""
+
+# A start has this many more classes, and axes of the embedding, than k.
+_FIRST_START, _OTHER_STARTS = (4, 2), ((0, 0), (2, 0), (6, 2), (3, 2))
+_POLISH = 3
+# Splitting one texture, or one smooth shading, gives separations of up to about 5.
+_LIKELY_TEXTURES, _DISTINCT_TEXTURES, _DISTINCT_COLOURS = 4.6, 6.2, 7
+# The shares of the variance that classes must explain to count as the image's own.
+_SOME_TEXTURE, _MOST_TEXTURE, _ALL_COLOUR, _ENOUGH_COLOUR = 0.35, 0.65, 0.95, 0.8
+
+
+def partition_into(study: Study, k: int, seed: int) -> Partition:
+    """The best of distinct colours, of textures, and of plain k-means on colour."""
+    colours = [p for p in _attempts(study.colour, [_FIRST_START], k, seed) if p.separation >= _DISTINCT_COLOURS]
+    plain = _plain(study.colour, k, seed)
+    leader = _best([plain, *colours], k)
+    if len(leader) == k and leader.separation >= _DISTINCT_COLOURS and leader.explained >= _ALL_COLOUR:
+        return leader
+    return _best([leader, *(p for p in _textures(study.texture, k, seed) if p.explained >= _SOME_TEXTURE)], k)
+
+
+def natural_partition(study: Study, seed: int) -> Partition | None:
+    """The most classes that are all distinct and explain the image, or None if it has no such classes."""
+    colours = parallel_map(lambda search: _distinct(search, _DISTINCT_COLOURS, seed), study.colour)
+    colour = _best([p for p in colours if p.explained >= _ALL_COLOUR], MOST_CLASSES, default=None)
+    texture = _distinct_textures(study, _DISTINCT_TEXTURES, _MOST_TEXTURE, seed)
+    if not colour and not texture and study.is_all_grain:
+        texture = _distinct_textures(study, _LIKELY_TEXTURES, _SOME_TEXTURE, seed)
+    # At a fine scale, the edges of flat colours pass for textures.
+    if texture and (not colour or (len(texture) > len(colour) and texture.search.scale >= 8)):
+        rivals = _textures(study.texture, len(texture), seed)
+        return _best([texture, *(p for p in rivals if p.explained >= 0.9 * texture.explained)], len(texture))
+    return colour
+
+
+def shades(study: Study, seed: int) -> Partition:
+    """For an image with no distinct classes: the fewest colours that explain most of it."""
+    for k in range(2, 9):
+        if _cut(study.colour[len(study.colour) // 2], k, seed).explained >= _ENOUGH_COLOUR:
+            break
+    return _plain(study.colour, k, seed)
+
+
+def _plain(searches: Sequence[Search], k: int, seed: int) -> Partition:
+    """k-means on colour, at the coarsest scale that loses little."""
+    cuts = parallel_map(lambda search: _cut(search, k, seed), searches)
+    most = max(len(cut) for cut in cuts)
+    cuts = [cut for cut in cuts if len(cut) == most]
+    best = max(cut.explained for cut in cuts)
+    return [cut for cut in cuts if cut.explained >= best - 0.2 * abs(best)][-1]
+
+
+def _cut(search: Search, k: int, seed: int) -> Partition:
+    start = Partition.of(search, search.clusters(k, k, np.random.default_rng([seed, k]), restarts=3))
+    return refined if len(refined := start.refined(2)) == len(start) else start
+
+
+def _textures(searches: Sequence[Search], k: int, seed: int) -> list[Partition]:
+    """One attempt at each scale, more at the two that did best, and the winner's classes at every scale."""
+    first = sorted(_attempts(searches, [_FIRST_START], k, seed), key=lambda p: p.score)
+    found = [*first, *_attempts([p.search for p in first[-2:]], _OTHER_STARTS, k, seed)]
+    leader = _best(found, k, default=None)
+    return (
+        [*found, *parallel_map(lambda search: leader.refined(_POLISH + 1, search), searches)] if leader else []
+    )
+
+
+def _attempts(
+    searches: Sequence[Search], starts: Sequence[tuple[int, int]], k: int, seed: int
+) -> list[Partition]:
+    def attempt(search: Search, classes: int, axes: int) -> Partition:
+        members = search.clusters(k + classes, k + axes, np.random.default_rng([seed, k, classes, axes]))
+        *_, last = Partition.of(search, members).refined(1 + search.textured).merges(k)
+        return _best([last.refined(_POLISH), last], k)
+
+    return parallel_map(
+        lambda job: attempt(*job), [(search, *start) for search in searches for start in starts]
+    )
+
+
+def _distinct_textures(study: Study, separation: float, share: float, seed: int) -> Partition | None:
+    found = parallel_map(lambda search: _distinct(search, separation, seed), study.texture[:-3:-1])
+    return next((partition for partition in found if partition.explained >= share), None)
+
+
+def _distinct(search: Search, separation: float, seed: int) -> Partition:
+    members = search.clusters(MOST_CLASSES + 2, MOST_CLASSES - 2, np.random.default_rng(seed))
+    path = Partition.of(search, members).refined(1 + search.textured).merges(1)
+    return next(partition for partition in path if partition.separation >= separation)
+
+
+def _best(partitions: Iterable[Partition], k: int, **default: None) -> Partition:
+    return max(partitions, key=lambda partition: (min(len(partition), k), partition.score), **default)

@@ -1,0 +1,116 @@
+"""Regions for a scene, such as a photograph, whose colours shade into each other and make no distinct classes.
+
+Its classes cut across objects. So it is cut into many small pieces of like colour, and neighbours
+are merged unless an edge runs between them or their colours differ.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
+
+from farcut.auto.cells import Cells
+from farcut.auto.edges import globalised, local_edges
+from farcut.auto.labeller import Labeller
+from farcut.auto.study import Study
+from farcut.dictionary import Words
+from farcut.full_range.davidson import Doubles
+from farcut.full_range.vocabulary import Vocabulary
+from farcut.image import Raster
+from farcut.kmeans import Floats, kmeans
+from farcut.regions.graph import Graph, Nodes, contacts, count_borders
+from farcut.regions.splitting import Regions, split
+from farcut.threads import serial_blas
+from farcut.tiling import Labels, whole
+
+_SHADES = 16
+_TEXTURES, _FACTORS = [1, 2, 4], 4  # which of the study's dictionaries show edges of texture
+_VIEW = 2**18  # the pixels at which edges and colours are measured; borders are drawn at full resolution
+_LEAST_SHARE = 1 / 6000
+_WORD_SPREAD = 0.08
+_MOST_COST = 3.15
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    colours: Vocabulary
+    shades: Floats
+    """(words + 1, shades): scores that are highest for the nearest shade, and can be blurred."""
+    textures: Vocabulary
+    factors: Floats
+    """(dictionaries, words + 1, factors): the spectral embedding of the texture words."""
+
+    @classmethod
+    def fit(cls, study: Study, rng: np.random.Generator) -> Self:
+        dictionaries, words = study.vocabulary.dictionaries, study.colour[0].cells.words[0]
+        centres = np.vstack([dictionaries[0].centres[:1], dictionaries[0].centres])
+        shades = kmeans(centres[words[words > 0]].T, _SHADES, rng)
+        return cls(
+            Vocabulary(dictionaries[:1]),
+            centres @ shades.T - np.square(shades).sum(axis=1) / 2,
+            Vocabulary(tuple(dictionaries[i] for i in _TEXTURES)),
+            study.factors[_TEXTURES, :, -_FACTORS:],
+        )
+
+    def regions(self, raster: Raster, classes: Labels, min_size: float | None) -> Regions:
+        """Each region has the class of most of its pixels."""
+        step = max(math.ceil((raster.size / _VIEW) ** (1 / len(raster.shape)) - 0.25), 1)
+        view, least = (slice(None, None, step),) * len(raster.shape), np.count_nonzero(classes) * _LEAST_SHARE
+        shades = Labeller(self.colours, self.shades[None], step, rounds=0)
+        pieces = np.empty(raster.shape, np.uint8)
+        for tile in shades.tiles(raster):
+            pieces[tile] = shades.label(raster, tile)
+        found = split(pieces, min_size=least)
+        unions = self._merge(raster[view], found.labels[view].astype(np.int32) - 1, len(found.areas) - 1)
+        merged = np.insert(unions + 1, 0, 0).astype(found.labels.dtype)[found.labels]
+        del found, pieces
+        return split(merged, min_size=least if min_size is None else min_size).classified(classes)
+
+    @serial_blas()
+    def _merge(self, raster: Raster, nodes: Nodes, count: int) -> Nodes:
+        """Merge neighbours that are each other's cheapest, until all that are left cost too much."""
+        (words,), (before, after) = self.colours.assign(raster, whole(raster.shape)), contacts(nodes)
+        first, second, steep = nodes.flat[before], nodes.flat[after], self._edges(raster, words)
+        areas = np.bincount(nodes[nodes >= 0], minlength=count)
+        graph = Graph(np.zeros(count, np.uint8), areas, count_borders(first, second, count))
+        edges = count_borders(first, second, count, (steep.flat[before] + steep.flat[after]) / 2)
+        edges.data = globalised(graph, edges.data)
+        histograms, homes = self._histograms(nodes, words, count), np.arange(count, dtype=np.int32)
+        while len(pairs := _cheapest_pairs(graph, _costs(graph, edges.data, histograms))):
+            graph, unions = graph.joined(graph.borders.row[pairs], graph.borders.col[pairs])
+            edges = count_borders(unions[edges.row], unions[edges.col], len(graph), edges.data)
+            histograms, parts, homes = np.zeros_like(histograms[: len(graph)]), histograms, unions[homes]
+            np.add.at(histograms, unions, parts)
+        return homes
+
+    def _edges(self, raster: Raster, words: Words) -> Floats:
+        cells, window = Cells(words[None], (1,) * words.ndim, raster.spacing), whole(raster.shape)
+        maps = zip(self.factors, self.textures.assign(raster, window), strict=True)
+        texture = np.concatenate([table.take(own, axis=0) for table, own in maps], axis=-1) * cells.cover
+        return local_edges(cells, self.colours.dictionaries[0].scaling.block(raster, window, 0)[0], texture)
+
+    def _histograms(self, nodes: Nodes, words: Words, count: int) -> Doubles:
+        """How often each colour occurs in each node. A colour counts a little for those near it."""
+        centres, size, valid = self.colours.dictionaries[0].centres, len(self.shades), nodes >= 0
+        counts = np.bincount(nodes[valid] * size + words[valid], minlength=count * size).reshape(count, size)
+        alike = np.exp(-0.5 * (cdist(centres, centres) / _WORD_SPREAD) ** 2)
+        return np.asarray(counts[:, 1:] @ (alike / alike.sum(axis=1, keepdims=True)))
+
+
+def _costs(graph: Graph, edges: Doubles, histograms: Doubles) -> Doubles:
+    """For each border: its mean edge and the distance of the two histograms, more so for large pieces."""
+    (first, second), areas = graph.borders.coords, np.maximum(graph.areas, 1)
+    roots, shares = np.sqrt(histograms / areas[:, None]), areas / areas.sum()
+    contrast = edges / graph.borders.data + 1.8 * (1 - np.vecdot(roots[first], roots[second]))
+    union = shares[first] + shares[second]
+    return np.asarray(contrast * (100 * shares[first] * shares[second] / union) ** 0.13 * (1 + 0.3 * union**2))
+
+
+def _cheapest_pairs(graph: Graph, costs: Doubles) -> NDArray[np.intp]:
+    lowest = np.full(len(graph), _MOST_COST)
+    for ends in graph.borders.coords:
+        np.minimum.at(lowest, ends, costs)
+    return np.flatnonzero((costs == lowest[graph.borders.row]) & (costs == lowest[graph.borders.col]))
