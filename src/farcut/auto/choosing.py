@@ -16,19 +16,22 @@ MOST_CLASSES = 12
 _FIRST_START, _OTHER_STARTS = (4, 2), ((0, 0), (2, 0), (6, 2), (3, 2))
 _POLISH = 3
 # Splitting one texture, or one smooth shading, gives separations of up to about 5.
-_LIKELY_TEXTURES, _DISTINCT_TEXTURES, _DISTINCT_COLOURS = 4.6, 6.2, 7
+_BLURRED, _LIKELY_TEXTURES, _DISTINCT_TEXTURES, _DISTINCT_COLOURS = 4, 4.6, 6.2, 7
 # The shares of the variance that classes must explain to count as the image's own.
-_SOME_TEXTURE, _MOST_TEXTURE, _ALL_COLOUR, _ENOUGH_COLOUR = 0.35, 0.65, 0.95, 0.8
+_SOME_TEXTURE, _MOST_TEXTURE, _ALL_COLOUR, _ENOUGH_COLOUR = 0.5, 0.65, 0.95, 0.8
+_SOME_GRAIN, _MUCH_GRAIN, _ALL_GRAIN = 0.3, 0.52, 0.67
 
 
 def partition_into(study: Study, k: int, seed: int) -> Partition:
     """The best of distinct colours, of textures, and of plain k-means on colour."""
     colours = [p for p in _attempts(study.colour, [_FIRST_START], k, seed) if p.separation >= _DISTINCT_COLOURS]
-    plain = _plain(study.colour, k, seed)
+    plain = _plain(study, k, seed)
     leader = _best([plain, *colours], k)
     if len(leader) == k and leader.separation >= _DISTINCT_COLOURS and leader.explained >= _ALL_COLOUR:
         return leader
-    return _best([leader, *(p for p in _textures(study.texture, k, seed) if p.explained >= _SOME_TEXTURE)], k)
+    textures = _textures(study.texture, k, seed)
+    real = (p for p in textures if p.explained >= _SOME_TEXTURE or p.separation >= _DISTINCT_TEXTURES)
+    return _best([leader, *real], k)
 
 
 def natural_partition(study: Study, seed: int) -> Partition | None:
@@ -36,7 +39,7 @@ def natural_partition(study: Study, seed: int) -> Partition | None:
     colours = parallel_map(lambda search: _distinct(search, _DISTINCT_COLOURS, seed), study.colour)
     colour = _best([p for p in colours if p.explained >= _ALL_COLOUR], MOST_CLASSES, default=None)
     texture = _distinct_textures(study, _DISTINCT_TEXTURES, _MOST_TEXTURE, seed)
-    if not colour and not texture and study.is_all_grain:
+    if not colour and not texture and study.grain >= _ALL_GRAIN:
         texture = _distinct_textures(study, _LIKELY_TEXTURES, _SOME_TEXTURE, seed)
     # At a fine scale, the edges of flat colours pass for textures.
     if texture and (not colour or (len(texture) > len(colour) and texture.search.scale >= 8)):
@@ -45,21 +48,25 @@ def natural_partition(study: Study, seed: int) -> Partition | None:
     return colour
 
 
+def is_scene(study: Study, natural: Partition | None) -> bool:
+    """Whether an image has no classes of its own. Textures with little grain are things, such as a roof."""
+    return natural is None or (natural.search.textured and study.grain < _SOME_GRAIN)
+
+
 def shades(study: Study, seed: int) -> Partition:
     """For an image with no distinct classes: the fewest colours that explain most of it."""
     for k in range(2, 9):
         if _cut(study.colour[len(study.colour) // 2], k, seed).explained >= _ENOUGH_COLOUR:
             break
-    return _plain(study.colour, k, seed)
+    return _plain(study, k, seed)
 
 
-def _plain(searches: Sequence[Search], k: int, seed: int) -> Partition:
-    """k-means on colour, at the coarsest scale that loses little."""
-    cuts = parallel_map(lambda search: _cut(search, k, seed), searches)
-    most = max(len(cut) for cut in cuts)
-    cuts = [cut for cut in cuts if len(cut) == most]
-    best = max(cut.explained for cut in cuts)
-    return [cut for cut in cuts if cut.explained >= best - 0.2 * abs(best)][-1]
+def _plain(study: Study, k: int, seed: int) -> Partition:
+    """k-means on colour at its best scale, or at the coarsest if fine contrast is mere grain."""
+    cuts = parallel_map(lambda search: _cut(search, k, seed), study.colour)
+    if study.grain >= _MUCH_GRAIN and cuts[0].separation < _BLURRED and len(cuts[-1]) == k:
+        return cuts[-1]
+    return _best(cuts, k)
 
 
 def _cut(search: Search, k: int, seed: int) -> Partition:

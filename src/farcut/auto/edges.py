@@ -12,7 +12,6 @@ from farcut.kmeans import Floats
 from farcut.regions.graph import Graph
 from farcut.threads import parallel_map
 
-_WIDTHS, _WEIGHTS = (1, 3, 4), (2, 5, 1.5)  # of brightness, chroma and texture
 _EIGENVECTORS = 8
 _GLOBAL_SHARE = 0.4
 
@@ -22,8 +21,10 @@ def local_edges(cells: Cells, planes: Floats, texture: Floats) -> Floats:
     colours = np.moveaxis(planes, 0, -1) * cells.cover
     brightness = colours.mean(axis=-1, keepdims=True)
     chroma = np.ascontiguousarray(colours - brightness) / np.float32(math.sqrt(len(planes)))
-    cues = zip((brightness, chroma, texture), _WIDTHS, strict=True)
-    return np.asarray(np.tensordot(_WEIGHTS, parallel_map(lambda cue: _steepness(cells, *cue), cues), 1) + 1e-6)
+    shadows = np.log(np.maximum(brightness, 0) + np.float32(0.1)) * cells.cover
+    # Each cue has a width and a weight.
+    cues = (brightness, 1, 1), (shadows, 1, 1.1), (chroma, 1.5, 3), (chroma, 3, 4), (texture, 4, 1.6)
+    return np.asarray(sum(parallel_map(lambda cue: cue[2] * _steepness(cells, *cue[:2]), cues)) + 1e-6)
 
 
 def globalised(graph: Graph, edges: Floats) -> Doubles:
@@ -34,7 +35,7 @@ def globalised(graph: Graph, edges: Floats) -> Doubles:
     (first, second), lengths = graph.borders.coords, graph.borders.data
     if len(edges) < 4 * _EIGENVECTORS or len(graph) < 4 * _EIGENVECTORS:
         return edges.astype(np.float64)
-    links = lengths * (np.exp(-5 * edges / lengths * (lengths.sum() / edges.sum())) + 1e-4)
+    links = lengths * (np.exp(-4 * edges / lengths * (lengths.sum() / edges.sum())) + 1e-4)
     affinity = scipy.sparse.coo_array((links.astype(np.float64), (first, second)), shape=graph.borders.shape)
     affinity = affinity + affinity.T
     laplacian = scipy.sparse.diags_array(affinity.sum(axis=0)) - affinity

@@ -58,7 +58,7 @@ class KnownTextures:
         misfits = cells.blur(
             cells.pool(self.tables) - cells.shares(members, len(self.means)) @ self.means, scale
         )
-        return np.asarray(1 / (1 + (np.vecdot(misfits, misfits) / (2 * self.usual[members])) ** 4))
+        return np.asarray(1 / (1 + (np.vecdot(misfits, misfits) / (1.5 * self.usual[members])) ** 4))
 
 
 def _distances(planes: Floats, palette: Floats) -> Floats:

@@ -7,7 +7,7 @@ from types import MappingProxyType
 
 import numpy as np
 
-from farcut.auto.choosing import MOST_CLASSES, natural_partition, partition_into, shades
+from farcut.auto.choosing import MOST_CLASSES, is_scene, natural_partition, partition_into, shades
 from farcut.auto.familiarity import KnownColours, KnownTextures
 from farcut.auto.labeller import Labeller
 from farcut.auto.model import AutoModel
@@ -46,10 +46,10 @@ class AutoFitter:
         # A few values that change often are classes only if they do not draw textures, as in a 1-bit scan.
         if flat and not self.method.scale and not (found and found.search.textured and len(found) > 1):
             return self._flat_model(flat)
-        if found:
-            return self._model(found)
-        scene = Scene.fit(self._study, np.random.default_rng(self.seed))
-        return replace(self._model(shades(self._study, self.seed)), scene=scene)
+        model = self._model(found or shades(self._study, self.seed))
+        if k or not is_scene(self._study, found):
+            return model
+        return replace(model, scene=Scene.fit(self._study, np.random.default_rng(self.seed)))
 
     @cached_property
     def _study(self) -> Study:

@@ -15,7 +15,7 @@ from scipy.spatial.distance import cdist
 from farcut.auto.cells import Cells
 from farcut.auto.edges import globalised, local_edges
 from farcut.auto.labeller import Labeller
-from farcut.auto.study import Study
+from farcut.auto.study import N_WORDS, Study
 from farcut.dictionary import Words
 from farcut.full_range.davidson import Doubles
 from farcut.full_range.vocabulary import Vocabulary
@@ -31,7 +31,7 @@ _TEXTURES, _FACTORS = [1, 2, 4], 4  # which of the study's dictionaries show edg
 _VIEW = 2**18  # the pixels at which edges and colours are measured; borders are drawn at full resolution
 _LEAST_SHARE = 1 / 6000
 _WORD_SPREAD = 0.08
-_MOST_COST = 3.15
+_MOST_COST = 4.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,13 +72,18 @@ class Scene:
     @serial_blas()
     def _merge(self, raster: Raster, nodes: Nodes, count: int) -> Nodes:
         """Merge neighbours that are each other's cheapest, until all that are left cost too much."""
-        (words,), (before, after) = self.colours.assign(raster, whole(raster.shape)), contacts(nodes)
-        first, second, steep = nodes.flat[before], nodes.flat[after], self._edges(raster, words)
+        (words,), textures = (
+            each.assign(raster, whole(raster.shape)) for each in (self.colours, self.textures)
+        )
+        before, after = contacts(nodes)
+        first, second, steep = nodes.flat[before], nodes.flat[after], self._edges(raster, textures)
         areas = np.bincount(nodes[nodes >= 0], minlength=count)
         graph = Graph(np.zeros(count, np.uint8), areas, count_borders(first, second, count))
         edges = count_borders(first, second, count, (steep.flat[before] + steep.flat[after]) / 2)
         edges.data = globalised(graph, edges.data)
-        histograms, homes = self._histograms(nodes, words, count), np.arange(count, dtype=np.int32)
+        colours = _histograms(nodes, words, count) @ self._likeness
+        histograms = np.stack([colours, _histograms(nodes, textures[1], count)], axis=1)
+        homes = np.arange(count, dtype=np.int32)
         while len(pairs := _cheapest_pairs(graph, _costs(graph, edges.data, histograms))):
             graph, unions = graph.joined(graph.borders.row[pairs], graph.borders.col[pairs])
             edges = count_borders(unions[edges.row], unions[edges.col], len(graph), edges.data)
@@ -86,27 +91,37 @@ class Scene:
             np.add.at(histograms, unions, parts)
         return homes
 
-    def _edges(self, raster: Raster, words: Words) -> Floats:
-        cells, window = Cells(words[None], (1,) * words.ndim, raster.spacing), whole(raster.shape)
-        maps = zip(self.factors, self.textures.assign(raster, window), strict=True)
+    def _edges(self, raster: Raster, textures: Words) -> Floats:
+        cells, window = Cells(textures, (1,) * len(raster.shape), raster.spacing), whole(raster.shape)
+        maps = zip(self.factors, textures, strict=True)
         texture = np.concatenate([table.take(own, axis=0) for table, own in maps], axis=-1) * cells.cover
         return local_edges(cells, self.colours.dictionaries[0].scaling.block(raster, window, 0)[0], texture)
 
-    def _histograms(self, nodes: Nodes, words: Words, count: int) -> Doubles:
-        """How often each colour occurs in each node. A colour counts a little for those near it."""
-        centres, size, valid = self.colours.dictionaries[0].centres, len(self.shades), nodes >= 0
-        counts = np.bincount(nodes[valid] * size + words[valid], minlength=count * size).reshape(count, size)
+    @property
+    def _likeness(self) -> Floats:
+        """Words × words: a colour counts a little for those near it."""
+        centres = self.colours.dictionaries[0].centres
         alike = np.exp(-0.5 * (cdist(centres, centres) / _WORD_SPREAD) ** 2)
-        return np.asarray(counts[:, 1:] @ (alike / alike.sum(axis=1, keepdims=True)))
+        return np.pad(alike / alike.sum(axis=1, keepdims=True), (0, N_WORDS - len(alike))).astype(np.float32)
 
 
-def _costs(graph: Graph, edges: Doubles, histograms: Doubles) -> Doubles:
-    """For each border: its mean edge and the distance of the two histograms, more so for large pieces."""
+def _histograms(nodes: Nodes, words: Words, count: int) -> Floats:
+    """How often each word occurs in each node."""
+    valid = nodes >= 0
+    counts = np.bincount(nodes[valid] * N_WORDS + words[valid] - 1, minlength=count * N_WORDS)
+    return counts.reshape(count, N_WORDS).astype(np.float32)
+
+
+def _costs(graph: Graph, edges: Doubles, histograms: Floats) -> Doubles:
+    """For each border: its mean edge and how its sides differ in colour and texture, more so for large pieces."""
     (first, second), areas = graph.borders.coords, np.maximum(graph.areas, 1)
-    roots, shares = np.sqrt(histograms / areas[:, None]), areas / areas.sum()
-    contrast = edges / graph.borders.data + 1.8 * (1 - np.vecdot(roots[first], roots[second]))
+    roots, shares = np.sqrt(histograms / areas[:, None, None].astype(np.float32)), areas / areas.sum()
+    edge, (colour, texture) = edges / graph.borders.data, (1 - np.vecdot(roots[first], roots[second])).T
+    chance = 100 / (np.minimum(areas[first], areas[second]) + 100)  # by which few words differ anyway
+    # Colours count only with some edge between them, so that smooth shading stays whole.
+    contrast = edge + 3.6 * colour * edge / (edge + 0.6) + 3 * np.maximum(texture - chance, 0)
     union = shares[first] + shares[second]
-    return np.asarray(contrast * (100 * shares[first] * shares[second] / union) ** 0.13 * (1 + 0.3 * union**2))
+    return np.asarray(contrast * (100 * shares[first] * shares[second] / union) ** 0.15 * (1 + 0.1 * union**2))
 
 
 def _cheapest_pairs(graph: Graph, costs: Doubles) -> NDArray[np.intp]:

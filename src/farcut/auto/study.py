@@ -51,10 +51,10 @@ class Study:
     """A search for each scale that the sample is large enough for, finest first."""
 
     @property
-    def is_all_grain(self) -> bool:
-        """Whether a blur wipes out most of the contrast, so that colours are only the shades of textures."""
+    def grain(self) -> float:
+        """The share of the variance of colour that a blur from the finest scale to the coarsest wipes out."""
         fine, coarse = (self.colour[i].covariance.diagonal()[-SHADES:].sum() for i in (0, -1))
-        return bool(coarse < fine / 3)
+        return float(1 - coarse / (fine + 1e-12))
 
     @classmethod
     def of(cls, sample: Sample, scale: float | None, rng: np.random.Generator) -> Self:

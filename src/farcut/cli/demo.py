@@ -26,6 +26,6 @@ def run_demo(out: Path) -> None:
     out.mkdir(parents=True, exist_ok=True)
     with replacing(source := out / "mosaic.png") as draft:
         PIL.Image.fromarray(mosaic()[0]).save(draft, "PNG")
-    print(f"farcut segment {source} -o {out}")
-    segment_files([source], [None], out, METHODS["auto"])
+    print(f"farcut segment {source} -k 3 -o {out}")
+    segment_files([source], [3], out, METHODS["auto"])
     print(f"The pictures are in {out.resolve()}")
