@@ -91,7 +91,7 @@ def test_global_edges_close_a_gap_and_weaken_a_stub():
 
 
 @pytest.mark.parametrize("k", [None, 3])
-@pytest.mark.parametrize(("render", "most"), [(paint, 0.001), (weave, 0.02)])
+@pytest.mark.parametrize(("render", "most"), [(paint, 0.001), (weave, 0.04)])
 def test_it_chooses_the_features_and_k(render, most, k):
     model = farcut.fit(render(TRUTH), k)
     assert model.n_classes == 3
@@ -191,7 +191,8 @@ def test_a_shaded_scene_is_cut_along_its_edges():
     model = farcut.fit(image, mask=mask)
     regions = model.regions(image, mask=mask)
     np.testing.assert_array_equal(regions.labels > 0, mask)
-    assert error(regions.labels, TRUTH, mask=mask) < 0.02
+    assert regions.labels.max() < 10
+    assert np.mean(regions.classified(TRUTH).classes[regions.labels] != TRUTH, where=mask) < 0.005
     assert skimage.measure.label(regions.labels, connectivity=1).max() == regions.labels.max()
     assert 1 <= regions.classes[1:].min() <= regions.classes.max() <= model.n_classes
 

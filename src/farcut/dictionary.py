@@ -70,6 +70,12 @@ class Dictionary:
             words[within(block, window)] = self._assign_block(raster, block)
 
         parallel_map(fill, tiles(window, _BLOCK))
+        for axis, (side, n) in enumerate(zip(window, raster.shape, strict=True)):
+            lines, rim = np.moveaxis(words, axis, 0), self.feature.rim
+            for at_border, inward in (side.start == 0, lines), (side.stop == n, lines[::-1]):
+                if at_border and len(lines) >= 3 * rim:
+                    own, further = inward[:rim], inward[rim : 2 * rim]
+                    np.copyto(own, further, where=(own > 0) & (further > 0))
         return words
 
     def _assign_block(self, raster: Raster, block: Window) -> Words:

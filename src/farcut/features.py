@@ -27,6 +27,11 @@ class Feature(Protocol):
         """How far around a pixel the feature looks."""
 
     @property
+    def rim(self) -> int:
+        """How many pixels along an image's border take their words from further in."""
+        return 0
+
+    @property
     def offsets(self) -> NDArray[np.intp]:
         """Where the patch reads its planes along each axis, from the corner of the margin."""
 
@@ -43,7 +48,7 @@ def taps(feature: Feature, shape: Shape) -> NDArray[np.int64]:
 
 
 @dataclass(frozen=True)
-class Patches:
+class Patches(Feature):
     """The `size` pixels along each axis around a pixel, in all channels. Size 1 is the intensity.
 
     A `normalised` patch has zero mean in each channel, and unit length unless it is nearly flat.
@@ -81,7 +86,7 @@ class Colour(Patches):
 
 
 @dataclass(frozen=True)
-class Grain:
+class Grain(Feature):
     """A normalised patch of brightness, of `size` values along each axis that lie `step` pixels apart."""
 
     size: int
@@ -90,6 +95,11 @@ class Grain:
     @property
     def margin(self) -> int:
         return (self.size // 2 + 1) * self.step - 1
+
+    @property
+    def rim(self) -> int:
+        """Mirrored at the border, slanted stripes would look like another texture."""
+        return self.size // 2 * self.step
 
     @property
     def offsets(self) -> NDArray[np.intp]:
@@ -105,7 +115,7 @@ class Grain:
 
 
 @dataclass(frozen=True)
-class Sift:
+class Sift(Feature):
     """An upright SIFT descriptor at every pixel: 8 gradient directions in 4 × 4 bins of `bin_size` pixels.
 
     The gradient at a pixel is that of the channel in which it is steepest.

@@ -10,6 +10,7 @@ from farcut.image import Mask, Raster
 from farcut.tiling import Window, grow, within
 
 _TAIL = 1000  # one value in this many, at each end, does not set the range
+_STEPS = 4096
 _BOUNDS = (-1, 2)  # so a hot pixel is an outlier of bounded weight, and a small bright object stays bright
 
 
@@ -71,7 +72,7 @@ class Scaling:
         excluded pixel holds has no effect.
         """
         context, needed = grow(window, 2 * margin, raster.shape), grow(window, margin, raster.shape)
-        planes, valid = self(raster[context].pixels), raster[context].valid()
+        planes, valid = _in_steps(self(raster[context].pixels)), raster[context].valid()
         if not valid.all():
             _fill_holes(planes, valid, margin)
         missing = [
@@ -80,6 +81,15 @@ class Scaling:
         ]
         planes = planes[(slice(None), *within(needed, context))]
         return np.pad(planes, [(0, 0), *missing], "symmetric"), valid[within(window, context)]
+
+
+def _in_steps(planes: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Round in place, so that one picture has the same words in any number type."""
+    planes *= _STEPS
+    planes += np.float32(0.501)  # 8-bit values can fall on a half, but not just beside it
+    np.floor(planes, out=planes)
+    planes *= 1 / _STEPS
+    return planes
 
 
 def _fill_holes(planes: NDArray[np.float32], valid: Mask, depth: int) -> None:

@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -30,31 +30,42 @@ def parallel_map(function: Callable[[Job], Result], jobs: Iterable[Job]) -> list
 
 
 class _SerialBlas:
-    """The BLAS thread count is process-wide, so the first caller in sets it and the last out restores it."""
+    """Most BLAS have one thread count per process, so the first caller in sets it and the last restores it.
+
+    Only the thread that set it may restore it, so a keeper thread does both.
+    """
 
     def __init__(self) -> None:
         self.reset()
 
     def reset(self) -> None:
         self.lock, self.callers = threading.Lock(), 0
-        self.limit: Any = None
+        self.held = ExitStack()
 
     @contextmanager
     def __call__(self) -> Iterator[None]:
         with self.lock:
             if not self.callers:
-                self.limit = _controller().limit(limits=1, user_api="blas")
+                keeper = self.held.enter_context(ThreadPoolExecutor(1))
+                limit = keeper.submit(lambda: _limit().__enter__()).result()
+                self.held.callback(lambda: keeper.submit(limit.__exit__, None, None, None).result())
             self.callers += 1
         try:
-            yield
+            with _limit():  # the others have a count per thread
+                yield
         finally:
             with self.lock:
                 self.callers -= 1
                 if not self.callers:
-                    self.limit.restore_original_limits()
+                    self.held.close()
 
 
 _controller = cache(ThreadpoolController)
+
+
+def _limit() -> Any:
+    return _controller().limit(limits=1, user_api="blas")
+
 
 serial_blas = _SerialBlas()
 """Hold BLAS to one thread: its sums change with the count, and its idle threads slow ours."""

@@ -7,6 +7,7 @@ import numpy as np
 from farcut.auto.partition import Partition
 from farcut.auto.search import Search
 from farcut.auto.study import Study
+from farcut.kmeans import kmeans
 from farcut.threads import parallel_map
 
 MOST_CLASSES = 12
@@ -15,11 +16,12 @@ MOST_CLASSES = 12
 # A start has this many more classes, and axes of the embedding, than k.
 _FIRST_START, _OTHER_STARTS = (4, 2), ((0, 0), (2, 0), (6, 2), (3, 2))
 _POLISH = 3
+_LEAD, _USUAL_SCALE_LEAD = 1.2, 0.25  # in score
 # Splitting one texture, or one smooth shading, gives separations of up to about 5.
-_BLURRED, _LIKELY_TEXTURES, _DISTINCT_TEXTURES, _DISTINCT_COLOURS = 4, 4.6, 6.2, 7
+_BLURRED, _LIKELY_TEXTURES, _DISTINCT_TEXTURES, _DISTINCT_COLOURS = 3.6, 4.6, 6.2, 7
 # The shares of the variance that classes must explain to count as the image's own.
 _SOME_TEXTURE, _MOST_TEXTURE, _ALL_COLOUR, _ENOUGH_COLOUR = 0.5, 0.65, 0.95, 0.8
-_SOME_GRAIN, _MUCH_GRAIN, _ALL_GRAIN = 0.3, 0.52, 0.67
+_SOME_GRAIN, _MUCH_GRAIN, _ALL_GRAIN = 0.25, 0.36, 0.63
 
 
 def partition_into(study: Study, k: int, seed: int) -> Partition:
@@ -27,11 +29,15 @@ def partition_into(study: Study, k: int, seed: int) -> Partition:
     colours = [p for p in _attempts(study.colour, [_FIRST_START], k, seed) if p.separation >= _DISTINCT_COLOURS]
     plain = _plain(study, k, seed)
     leader = _best([plain, *colours], k)
-    if len(leader) == k and leader.separation >= _DISTINCT_COLOURS and leader.explained >= _ALL_COLOUR:
+    clear = len(leader) == k and leader.separation >= _DISTINCT_COLOURS and leader.explained >= _ALL_COLOUR
+    if clear and study.grain < _ALL_GRAIN:
         return leader
     textures = _textures(study.texture, k, seed)
     real = (p for p in textures if p.explained >= _SOME_TEXTURE or p.separation >= _DISTINCT_TEXTURES)
-    return _best([leader, *real], k)
+    # Any image can be cut by texture somehow. The less that explains, the clearer its lead must be.
+    return _best(
+        [leader, *(p for p in real if len(plain) < k or p.score + p.explained >= plain.score + _LEAD)], k
+    )
 
 
 def natural_partition(study: Study, seed: int) -> Partition | None:
@@ -56,22 +62,26 @@ def is_scene(study: Study, natural: Partition | None) -> bool:
 def shades(study: Study, seed: int) -> Partition:
     """For an image with no distinct classes: the fewest colours that explain most of it."""
     for k in range(2, 9):
-        if _cut(study.colour[len(study.colour) // 2], k, seed).explained >= _ENOUGH_COLOUR:
+        if _cut(study, len(study.colour) // 2, k, seed).explained >= _ENOUGH_COLOUR:
             break
     return _plain(study, k, seed)
 
 
 def _plain(study: Study, k: int, seed: int) -> Partition:
-    """k-means on colour at its best scale, or at the coarsest if fine contrast is mere grain."""
-    cuts = parallel_map(lambda search: _cut(search, k, seed), study.colour)
-    if study.grain >= _MUCH_GRAIN and cuts[0].separation < _BLURRED and len(cuts[-1]) == k:
-        return cuts[-1]
-    return _best(cuts, k)
+    """k-means on colour at its best scale.
+
+    Where a grey image has much contrast at fine scales but no classes, that is the grain of coarser ones.
+    """
+    cuts = parallel_map(lambda level: _cut(study, level, k, seed), range(len(study.colour)))
+    if study.is_grey and study.grain >= _MUCH_GRAIN and cuts[0].separation < _BLURRED and len(cuts[-1]) == k:
+        return refined if len(refined := cuts[-1].refined(_POLISH)) == k else cuts[-1]
+    best, usual = _best(cuts, k), cuts[len(cuts) // 2]
+    return usual if len(usual) == len(best) and usual.score + _USUAL_SCALE_LEAD >= best.score else best
 
 
-def _cut(search: Search, k: int, seed: int) -> Partition:
-    start = Partition.of(search, search.clusters(k, k, np.random.default_rng([seed, k]), restarts=3))
-    return refined if len(refined := start.refined(2)) == len(start) else start
+def _cut(study: Study, level: int, k: int, seed: int) -> Partition:
+    centres = kmeans(study.spots[level], k, np.random.default_rng([seed, k]), restarts=6)
+    return Partition.of(study.colour[level], study.colour[level].nearest_colours(centres))
 
 
 def _textures(searches: Sequence[Search], k: int, seed: int) -> list[Partition]:

@@ -29,9 +29,10 @@ from farcut.tiling import Labels, whole
 _SHADES = 16
 _TEXTURES, _FACTORS = [1, 2, 4], 4  # which of the study's dictionaries show edges of texture
 _VIEW = 2**18  # the pixels at which edges and colours are measured; borders are drawn at full resolution
-_LEAST_SHARE = 1 / 6000
+_LEAST_SHARE = 1 / 6000  # of the image, in a piece
+_SLIVER = 6  # a region of fewer such pieces is the rim of an edge
 _WORD_SPREAD = 0.08
-_MOST_COST = 4.7
+_MOST_COST = 4.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +68,7 @@ class Scene:
         unions = self._merge(raster[view], found.labels[view].astype(np.int32) - 1, len(found.areas) - 1)
         merged = np.insert(unions + 1, 0, 0).astype(found.labels.dtype)[found.labels]
         del found, pieces
-        return split(merged, min_size=least if min_size is None else min_size).classified(classes)
+        return split(merged, min_size=_SLIVER * least if min_size is None else min_size).classified(classes)
 
     @serial_blas()
     def _merge(self, raster: Raster, nodes: Nodes, count: int) -> Nodes:
@@ -113,13 +114,13 @@ def _histograms(nodes: Nodes, words: Words, count: int) -> Floats:
 
 
 def _costs(graph: Graph, edges: Doubles, histograms: Floats) -> Doubles:
-    """For each border: its mean edge and how its sides differ in colour and texture, more so for large pieces."""
+    """For each border: its mean edge and how its sides differ, more so for large pieces."""
     (first, second), areas = graph.borders.coords, np.maximum(graph.areas, 1)
     roots, shares = np.sqrt(histograms / areas[:, None, None].astype(np.float32)), areas / areas.sum()
     edge, (colour, texture) = edges / graph.borders.data, (1 - np.vecdot(roots[first], roots[second])).T
     chance = 100 / (np.minimum(areas[first], areas[second]) + 100)  # by which few words differ anyway
     # Colours count only with some edge between them, so that smooth shading stays whole.
-    contrast = edge + 3.6 * colour * edge / (edge + 0.6) + 3 * np.maximum(texture - chance, 0)
+    contrast = edge + 3.6 * colour * edge**3 / (edge**3 + 1.3) + 3 * np.maximum(texture - chance, 0)
     union = shares[first] + shares[second]
     return np.asarray(contrast * (100 * shares[first] * shares[second] / union) ** 0.15 * (1 + 0.1 * union**2))
 

@@ -47,7 +47,7 @@ class Search:
             tables[layer] += table @ weights[at : (at := at + table.shape[1])]
         return tables
 
-    def clusters(self, k: int, n_axes: int, rng: np.random.Generator, restarts: int = 1) -> Words:
+    def clusters(self, k: int, n_axes: int, rng: np.random.Generator) -> Words:
         """k-means on colour, or for textures on the leading axes of the spectral embedding."""
         if self.textured:
             points = self._spectral[:n_axes] / (
@@ -55,9 +55,10 @@ class Search:
             )
         else:
             points = np.ascontiguousarray(self.smooth.T[-SHADES:])
-        return nearest(
-            points, kmeans(points[:, self.weights[:, 0] > 0], k, rng, restarts=restarts, max_iterations=20)
-        )
+        return nearest(points, kmeans(points[:, self.weights[:, 0] > 0], k, rng, max_iterations=20))
+
+    def nearest_colours(self, centres: Floats) -> Words:
+        return nearest(np.ascontiguousarray((self.smooth + self.mean).T[-SHADES:]), centres)
 
     @cached_property
     def ring(self) -> Floats:

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
+from farcut.auto.cells import Cells, cell_sides
 from farcut.auto.search import Search
-from farcut.auto.survey import SHADES, plain_colours, survey, word_factors
+from farcut.auto.survey import plain_colours, survey, word_factors
 from farcut.dictionary import Dictionary
 from farcut.features import Colour, Feature, Grain, Patches
 from farcut.full_range.affinity import Grid
@@ -49,12 +51,22 @@ class Study:
     colour: list[Search]
     texture: list[Search]
     """A search for each scale that the sample is large enough for, finest first."""
+    spots: list[Floats]
+    """For each colour search, the plain colour around each of the sample's points, a column each.
+
+    A survey favours what is rare, so its k-means and variances would change with the seed. These do not.
+    """
 
     @property
     def grain(self) -> float:
         """The share of the variance of colour that a blur from the finest scale to the coarsest wipes out."""
-        fine, coarse = (self.colour[i].covariance.diagonal()[-SHADES:].sum() for i in (0, -1))
-        return float(1 - coarse / (fine + 1e-12))
+        return float(1 - self.spots[-1].var(axis=1).sum() / (self.spots[0].var(axis=1).sum() + 1e-12))
+
+    @property
+    def is_grey(self) -> bool:
+        """Whether the channels all say much the same."""
+        variances = self.spots[0].var(axis=1)
+        return bool(variances[0] >= 0.9 * variances.sum())
 
     @classmethod
     def of(cls, sample: Sample, scale: float | None, rng: np.random.Generator) -> Self:
@@ -75,9 +87,8 @@ class Study:
 
         def search(family: slice, size: float, cells: int, own: np.random.Generator) -> Search:
             seen = [Grid(grid.words[family], grid.spacing, grid.weight) for grid in grids]
-            return Search(
-                survey(seen, size, cells, factors[family], own), factors[family], colours[family.start]
-            )
+            looks = (colours if family == COLOUR else factors)[family]
+            return Search(survey(seen, size, cells, looks, own), factors[family], colours[family.start])
 
         def fitting(scales: tuple[int, ...], least: int) -> list[float]:
             roomy = [s for s in scales if pixels >= least * math.prod(max(s / x, 1) for x in grids[0].spacing)]
@@ -96,4 +107,16 @@ class Study:
             factors,
             [s for s in searches if not s.textured],
             [s for s in searches if s.textured],
+            [_spots(sample, grids, colours[COLOUR], s.scale) for s in searches if not s.textured],
         )
+
+
+def _spots(sample: Sample, grids: list[Grid], colours: Floats, scale: float) -> Floats:
+    def measure(grid: Grid, at: tuple[NDArray[np.intp], ...]) -> Floats:
+        # A block of this side evens out as much as a blur does.
+        cells = Cells(grid.words[COLOUR], cell_sides(3 * scale, grid.spacing), grid.spacing)
+        homes = tuple(index // side for index, side in zip(at, cells.sides, strict=True))
+        return np.asarray(cells.pool(colours)[homes] / cells.cover[homes])
+
+    jobs = zip(grids, sample.coordinates(), strict=True)
+    return np.ascontiguousarray(np.vstack(parallel_map(lambda job: measure(*job), jobs)).T)
