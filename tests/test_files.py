@@ -104,6 +104,14 @@ def test_a_truncated_file_is_named(tmp_path, suffix, kept):
         farcut.read(path)
 
 
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".gif", ".bmp"])
+def test_pillows_size_limit_neither_applies_nor_changes(tmp_path, monkeypatch, suffix):
+    PIL.Image.fromarray(RGB).save(path := tmp_path / f"x{suffix}")
+    monkeypatch.setattr(PIL.Image, "MAX_IMAGE_PIXELS", 100)
+    assert farcut.read(path).pixels.shape == RGB.shape
+    assert PIL.Image.MAX_IMAGE_PIXELS == 100
+
+
 def test_a_huge_header_is_refused(tmp_path):
     png = bytearray(imagecodecs.png_encode(GREY.copy()))
     png[16:24] = struct.pack(">II", 100_000, 100_000)

@@ -50,13 +50,20 @@ class Cells:
         n_maps, n_words, length = tables.shape
         padded = np.zeros((n_maps, n_words, -(-length // FEW) * FEW), np.float32)
         padded[:, 1:, :length] = tables[:, 1:] / math.prod(self.sides)
-        homes = [np.arange(n) // side for n, side in zip(self.words.shape[1:-1], self._all_sides, strict=False)]
         sums = np.zeros((math.prod(self.shape[:-1]), self.shape[-1], padded.shape[2]), np.float32)
         rows = np.ascontiguousarray(self.words[first : first + n_maps]).reshape(
             n_maps, -1, self.words.shape[-1]
         )
-        pool_vectors(rows, padded, row_numbers(homes, self.shape), self.sides[-1], sums)
+        pool_vectors(rows, padded, row_numbers(self._places[:-1], self.shape), self.sides[-1], sums)
         return np.ascontiguousarray(sums[..., :length]).reshape(*self.shape, length)
+
+    def histograms(self, layer: int, size: int) -> Floats:
+        """The share of each cell that has each word of one map, with none for word 0."""
+        counts = np.bincount(
+            self._homes * size + self.words[layer].ravel(), minlength=math.prod(self.shape) * size
+        )
+        counts[::size] = 0
+        return np.divide(counts, math.prod(self.sides), dtype=np.float32).reshape(*self.shape, size)
 
     def blur(self, weighted: Floats, width: float) -> Floats:
         """The Gaussian mean of a field that is weighted by `cover`, over valid pixels. `width` is in pixels."""
@@ -67,6 +74,15 @@ class Cells:
     def shares(self, members: Words, k: int) -> Floats:
         """The share of each cell that is in each class, when it goes whole to one."""
         return np.eye(k, dtype=np.float32).take(members, axis=0) * self.cover
+
+    @cached_property
+    def _places(self) -> list[NDArray[np.int64]]:
+        """Along each axis, the cell of each pixel."""
+        return [np.arange(n) // side for n, side in zip(self.words.shape[1:], self._all_sides, strict=True)]
+
+    @cached_property
+    def _homes(self) -> NDArray[np.int64]:
+        return row_numbers(self._places, self.shape)
 
     @cached_property
     def _gains(self) -> dict[float, Floats]:

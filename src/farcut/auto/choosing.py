@@ -20,7 +20,8 @@ _LEAD, _USUAL_SCALE_LEAD = 1.2, 0.25  # in score
 # Splitting one texture, or one smooth shading, gives separations of up to about 5.
 _BLURRED, _LIKELY_TEXTURES, _DISTINCT_TEXTURES, _DISTINCT_COLOURS = 3.6, 4.6, 6.2, 7
 # The shares of the variance that classes must explain to count as the image's own.
-_SOME_TEXTURE, _MOST_TEXTURE, _ALL_COLOUR, _ENOUGH_COLOUR = 0.5, 0.65, 0.95, 0.8
+_LITTLE_TEXTURE, _SOME_TEXTURE, _MOST_TEXTURE = 0.4, 0.5, 0.65
+_ENOUGH_COLOUR, _ALL_COLOUR = 0.8, 0.95
 _SOME_GRAIN, _MUCH_GRAIN, _ALL_GRAIN = 0.25, 0.36, 0.63
 
 
@@ -32,12 +33,7 @@ def partition_into(study: Study, k: int, seed: int) -> Partition:
     clear = len(leader) == k and leader.separation >= _DISTINCT_COLOURS and leader.explained >= _ALL_COLOUR
     if clear and study.grain < _ALL_GRAIN:
         return leader
-    textures = _textures(study.texture, k, seed)
-    real = (p for p in textures if p.explained >= _SOME_TEXTURE or p.separation >= _DISTINCT_TEXTURES)
-    # Any image can be cut by texture somehow. The less that explains, the clearer its lead must be.
-    return _best(
-        [leader, *(p for p in real if len(plain) < k or p.score + p.explained >= plain.score + _LEAD)], k
-    )
+    return _best([leader, *(p for p in _textures(study.texture, k, seed) if _convinces(p, plain, study))], k)
 
 
 def natural_partition(study: Study, seed: int) -> Partition | None:
@@ -67,6 +63,15 @@ def shades(study: Study, seed: int) -> Partition:
     return _plain(study, k, seed)
 
 
+def _convinces(texture: Partition, plain: Partition, study: Study) -> bool:
+    """Any image can be cut by texture somehow. The less that explains, the more it must lead plain colour."""
+    distinct = texture.separation >= _DISTINCT_TEXTURES
+    if distinct and texture.explained >= _MOST_TEXTURE and study.grain >= _SOME_GRAIN:
+        return True
+    leads = len(plain) < len(texture) or texture.score + texture.explained >= plain.score + _LEAD
+    return leads and (distinct or texture.explained >= _SOME_TEXTURE)
+
+
 def _plain(study: Study, k: int, seed: int) -> Partition:
     """k-means on colour at its best scale.
 
@@ -87,11 +92,11 @@ def _cut(study: Study, level: int, k: int, seed: int) -> Partition:
 def _textures(searches: Sequence[Search], k: int, seed: int) -> list[Partition]:
     """One attempt at each scale, more at the two that did best, and the winner's classes at every scale."""
     first = sorted(_attempts(searches, [_FIRST_START], k, seed), key=lambda p: p.score)
+    if all(p.explained < _LITTLE_TEXTURE and p.separation < _DISTINCT_TEXTURES for p in first):
+        return first
     found = [*first, *_attempts([p.search for p in first[-2:]], _OTHER_STARTS, k, seed)]
-    leader = _best(found, k, default=None)
-    return (
-        [*found, *parallel_map(lambda search: leader.refined(_POLISH + 1, search), searches)] if leader else []
-    )
+    leader = _best(found, k)
+    return [*found, *parallel_map(lambda search: leader.refined(_POLISH + 1, search), searches)]
 
 
 def _attempts(

@@ -23,7 +23,7 @@ from farcut.numbering import class_order
 from farcut.sampling import draw_sample
 from farcut.threads import parallel_map, serial_blas
 
-_SAMPLE_PIXELS = 2**22
+_SAMPLE_PIXELS, _SAMPLE_TILES = 3 * 2**19, 48
 _SMALL_CLASS = 100  # points of the sample
 _FLAT_SCALE = 0.1  # too fine to reach a neighbour
 
@@ -34,7 +34,9 @@ class AutoFitter:
     @serial_blas()
     def __init__(self, rasters: Sequence[Raster], method: Auto, rng: np.random.Generator) -> None:
         context = 2 * max(feature.margin for feature in features_of(1, method.scale).values())
-        self.sample = draw_sample(rasters, _SAMPLE_PIXELS, int(20 * (method.scale or 1)), context, rng)
+        self.sample = draw_sample(
+            rasters, _SAMPLE_PIXELS, int(20 * (method.scale or 1)), context, rng, _SAMPLE_TILES
+        )
         self.method, self.seed = method, int(rng.integers(2**63))
 
     @serial_blas()

@@ -28,6 +28,7 @@ _COLOUR_SCALES = (1, 2, 5)
 _TEXTURE_SCALES = (4, 8, 12, 24)
 _LAST_RESORT = (2,)  # finer than texture words see, and so only for small images
 _FACTOR_SCALE = 8
+_CELLS = 4096, 8192  # in a survey of textures, at least and at most
 
 
 def features_of(n_channels: int, scale: float | None) -> dict[str, Feature]:
@@ -79,7 +80,7 @@ class Study:
             assign_pieces(vocabulary, sample),
             sum(int(piece.valid.sum()) for piece in sample.pieces),
         )
-        budget = int(np.clip(pixels / 64, 4096, 16384))
+        budget = int(np.clip(pixels / 64, *_CELLS))
         colours = plain_colours(dictionaries[:2], N_WORDS + 1)
         factors = word_factors(
             survey(grids, max(_FACTOR_SCALE, scale or 0), 2 * budget, colours, rng), N_WORDS + 1

@@ -84,11 +84,11 @@ def word_factors(area: Survey, size: int) -> Floats:
 
     These are the full-range method's tables, with a Gaussian in place of its filter K.
     """
-    cells, identity = area.cells, np.eye(size, dtype=np.float32)[None]
+    cells = area.cells
     density = (area.weights / np.maximum(cells.cover.ravel(), 1e-12))[:, None]
 
     def solve(layer: int) -> Floats:
-        counts = cells.pool(identity, layer)
+        counts = cells.histograms(layer, size)
         weighted = counts.reshape(-1, size) * density
         together, shares = weighted.T @ cells.blur(counts, area.scale).reshape(-1, size), weighted.sum(axis=0)
         root = np.sqrt(shares + 1e-5)

@@ -1,25 +1,22 @@
 """PNG, JPEG, GIF and BMP, through Pillow."""
 
+import threading
 from pathlib import Path
 
 import imagecodecs
 import numpy as np
-from PIL import BmpImagePlugin, ExifTags, GifImagePlugin, JpegImagePlugin, PngImagePlugin
-from PIL.ImageFile import ImageFile
+import PIL.Image
+from PIL import ExifTags, ImageFile
 
 from farcut.io.stored import Stored, check_declared_size
 
-# `PIL.Image.open` would apply Pillow's own size limit, which only a process-wide setting lifts.
-BITMAPS: dict[bytes, type[ImageFile]] = {
-    b"\x89P": PngImagePlugin.PngImageFile,
-    b"\xff\xd8": JpegImagePlugin.JpegImageFile,
-    b"GI": GifImagePlugin.GifImageFile,
-    b"BM": BmpImagePlugin.BmpImageFile,
-}
+BITMAPS = {b"\x89P": "PNG", b"\xff\xd8": "JPEG", b"GI": "GIF", b"BM": "BMP"}
+
+_opening = threading.Lock()
 
 
-def read_bitmap(path: Path, kind: type[ImageFile]) -> Stored:
-    with kind(path) as picture:
+def read_bitmap(path: Path, kind: str) -> Stored:
+    with _open(path, kind) as picture:
         check_declared_size((picture.height, picture.width, len(picture.getbands())))
         is_deep_png = picture.format == "PNG" and ";16" in str(picture.tile[0].args)
         orientation = picture.getexif().get(ExifTags.Base.Orientation, 1)
@@ -35,3 +32,13 @@ def read_bitmap(path: Path, kind: type[ImageFile]) -> Stored:
     if samples.dtype == bool:
         samples = samples.astype(np.uint8)  # Pillow's True is a byte of 255
     return Stored(samples, alpha={2: 1, 4: 3}.get(samples.shape[-1]), orientation=orientation)
+
+
+def _open(path: Path, kind: str) -> ImageFile.ImageFile:
+    """Read the header with our size limit in place of Pillow's, which is a process-wide setting."""
+    with _opening:
+        limit, PIL.Image.MAX_IMAGE_PIXELS = PIL.Image.MAX_IMAGE_PIXELS, None
+        try:
+            return PIL.Image.open(path, formats=[kind])
+        finally:
+            PIL.Image.MAX_IMAGE_PIXELS = limit
