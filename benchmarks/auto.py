@@ -42,7 +42,7 @@ def accuracy(data):
 
 
 def against_peers(data):
-    """On 12 images of each odd half. A peer has its best setting for 4 images of the even half"""
+    """On 24 images of each odd half. A peer has its best setting for 4 images of the even half"""
     from peers import PEERS  # PyTorch's threads would slow the other experiments
 
     warnings.simplefilter("ignore")
@@ -59,7 +59,7 @@ def against_peers(data):
         for method, (segment, settings) in methods.items():
             trials = [measure(segment, setting, whole[:8:2])[1] for setting in settings]
             best = settings[np.argmin([-each.pri if name == "bsds" else each.error for each in trials])]
-            seconds, scores = measure(segment, best, whole[1:24:2])
+            seconds, scores = measure(segment, best, whole[1:48:2])
             row(name, method, best, f"{seconds:.2f}", f"{scores.error:.1%}", f"{scores.pri:.3f}")
 
 

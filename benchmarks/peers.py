@@ -8,6 +8,7 @@ import skimage.segmentation
 import torch
 from ncut_pytorch import kway_ncut, ncut_fn
 from scipy import fft, ndimage
+from scipy.sparse.linalg import ArpackError
 from sklearn.cluster import spectral_clustering
 from sklearn.feature_extraction import img_to_graph
 
@@ -33,7 +34,10 @@ def slic_ncut(image, k, sigma, threshold):
     colour = skimage.color.gray2rgb(image) if image.ndim == 2 else image
     pieces = skimage.segmentation.slic(colour, 400, compactness=30)
     graph = skimage.graph.rag_mean_color(colour, pieces, mode="similarity", sigma=sigma)
-    return skimage.graph.cut_normalized(pieces, graph, threshold, rng=0)
+    try:
+        return skimage.graph.cut_normalized(pieces, graph, threshold, rng=0)
+    except ArpackError:  # at the narrowest sigma, on some photographs
+        return pieces
 
 
 def ncut_pytorch(image, k, blur, place):
@@ -67,7 +71,7 @@ PEERS = {
     "scikit-learn spectral_clustering, AMG": (spectral, [(2, 10), (2, 2), (6, 2)]),
     "scikit-image felzenszwalb": (
         felzenszwalb,
-        [(300, 0.8, 200), (300, 0.8, 8000), (100, 2, 8000), (50, 4, 8000)],
+        [(300, 0.8, 200), (300, 0.8, 8000), (100, 2, 8000), (50, 4, 8000), (10, 4, 8000), (3, 6, 8000)],
     ),
     "scikit-image slic, cut_normalized": (slic_ncut, [(255, 0.001), (1000, 0.01), (50, 0.01)]),
     "ncut-pytorch": (ncut_pytorch, [(2, 2), (8, 1), (8, 3), (14, 1)]),

@@ -1,3 +1,4 @@
+import csv
 import logging
 import shlex
 import sys
@@ -40,3 +41,14 @@ def run(tmp_path, monkeypatch, capsys):
         return end.value.code or 0, out, err.splitlines()
 
     return run
+
+
+@pytest.fixture
+def table():
+    """Read a CSV file as rows."""
+
+    def table(path):
+        with Path(path).open(encoding="utf-8-sig", newline="") as file:
+            return list(csv.DictReader(file))
+
+    return table

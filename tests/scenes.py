@@ -1,6 +1,7 @@
 """Generated images with known classes, which count from 1."""
 
 import numpy as np
+from scipy import ndimage
 
 COLOURS = np.array([[30, 40, 150], [200, 60, 50], [90, 210, 110], [240, 230, 190]])
 
@@ -33,3 +34,22 @@ def hole(shape):
     mask[tuple(slice(n // 8, n // 3) for n in shape)] = False
     mask.flat[5::97] = False
     return mask
+
+
+def phases(seed, shape=(192, 256), size=6):
+    """Three phases in blobs of about `size` pixels, as in a micrograph."""
+    fields = ndimage.gaussian_filter(
+        np.random.default_rng(seed).normal(size=(3, *shape)), (0, *[size] * len(shape))
+    )
+    return fields.argmax(axis=0) + 1
+
+
+def micrograph(truth, seed, shading=0.3):
+    """16-bit grey, under a light that falls off from a place that changes with the seed."""
+    rng = np.random.default_rng(seed)
+    rows, columns = np.indices(truth.shape) / np.reshape(truth.shape, (2, 1, 1))
+    distance = np.hypot(rows - rng.uniform(0, 1), columns - rng.uniform(0, 1))
+    light = np.exp(-3 * shading * distance**2)
+    return (
+        np.array([18e3, 25e3, 33e3])[truth - 1] * light / light.mean() + rng.normal(0, 900, truth.shape)
+    ).astype(np.uint16)

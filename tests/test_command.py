@@ -33,9 +33,10 @@ def test_segment_writes_labels_and_pictures(run):
     labels = pixels("farcut-out/x_labels.png")
     np.testing.assert_array_equal(labels, farcut.segment(IMAGE, 3))
     np.testing.assert_allclose(pixels("farcut-out/x_mean.png", "RGB"), COLOURS[labels - 1], atol=3)
-    changed = np.abs(pixels("farcut-out/x_overlay.jpg") - IMAGE.astype(int)).max(axis=2) > 60
-    assert changed[:10, 62:66].any(axis=1).all()
-    assert not changed[:10, :50].any()
+    overlay, colours = pixels("farcut-out/x_overlay.jpg"), pixels("farcut-out/x_labels.png", "RGB")
+    np.testing.assert_allclose(overlay[:10, 63].mean(axis=0), colours[0, 63], atol=15)
+    tinted = 11 / 16 * IMAGE[:10, :50] + 5 / 16 * colours[0, 0]
+    np.testing.assert_allclose(overlay[:10, :50].mean(axis=(0, 1)), tinted.mean(axis=(0, 1)), atol=2)
 
 
 def test_options_reach_the_method(run):
@@ -104,7 +105,21 @@ def test_a_warning_is_one_line(run):
     ("line", "message"),
     [
         ("segment missing.png -k 3", "missing.png: No such file"),
-        ("segment . -k 3", "directory"),
+        ("segment x.png --level 1", "no level 1, only 0 (128×96)"),
+        ("segment x.png --bands 2,4", "from 1 to 3, not 4"),
+        ("segment x.png --bands red", "'red'"),
+        ("segment x.png --banner 96", "no valid pixel"),
+        ("segment x.png --spacing 0,25um", "decimal point"),
+        ("segment x.png --spacing 2", "unit"),
+        ("segment x.png --spacing 1,1,1um", "3 sizes"),
+        ("segment x.png --min-area 5", "--spacing"),
+        ("segment x.png --min-area 5 --min-size 5", "not both"),
+        ("fit x.png -o x.png", "is an input"),
+        ("fit x.png -o y.tif", "model.farcut"),
+        ("fit x.png -k 2..4 -o m", "one k"),
+        ("fit x.png -k 2 --method paper-large --exact -o m", "use segment"),
+        ("predict x.png x.png", "not a farcut model"),
+        ("predict m.farcut x.png", "No such file"),
         ("segment x.png --method paper-large", "-k"),
         ("segment x.png -k 5..2", "counts up"),
         ("segment x.png -k 0..2", "255, not 0"),

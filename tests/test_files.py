@@ -11,7 +11,8 @@ import pytest
 import tifffile
 
 import farcut
-from farcut.io.writing import replacing, write_labels
+from farcut import write_labels
+from farcut.io.writing import replacing
 from scenes import hole, paint, shapes
 
 RGB = paint(shapes(48, 64))

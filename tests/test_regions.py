@@ -66,10 +66,16 @@ def test_every_method_gives_regions(method):
     assert error(labels, truth) < 0.02
 
 
+def test_min_size_without_regions_cleans_the_classes():
+    truth = shapes()
+    speckled = truth.copy()
+    speckled[5:8, 5:8] = 3
+    np.testing.assert_array_equal(farcut.segment(paint(speckled, 0), 3, min_size=9), speckled)
+    np.testing.assert_array_equal(farcut.segment(paint(speckled, 0), 3, min_size=10), truth)
+
+
 def test_bad_input():
     with pytest.raises(FarcutError, match="whole numbers"):
         farcut.split(np.ones((3, 3)))
-    with pytest.raises(FarcutError, match="ask for regions"):
-        farcut.segment(paint(shapes()), 3, min_size=5)
     with pytest.raises(FarcutError, match="min_size"):
         farcut.segment(paint(shapes()), 3, regions=True, min_size=-1)

@@ -7,9 +7,15 @@ from .full_range.eigen import eigenpairs
 from .full_range.exact import Problem, Solution, problem
 from .full_range.model import FullRangeModel
 from .full_range.settings import FullRange
-from .image import Image
+from .glass import tissue_mask
+from .image import Georeference, Image
+from .io.geojson import write_geojson
+from .io.model_file import load
 from .io.reading import read
+from .io.tables import write_table
 from .io.truth import read_labels
+from .io.writing import write_labels
+from .measuring import measure
 from .model import Model
 from .regions.splitting import Regions, split
 from .wgks.model import WGKSModel
@@ -23,6 +29,7 @@ __all__ = [
     "FarcutWarning",
     "FullRange",
     "FullRangeModel",
+    "Georeference",
     "Image",
     "Model",
     "Problem",
@@ -32,10 +39,16 @@ __all__ = [
     "compare",
     "eigenpairs",
     "fit",
+    "load",
+    "measure",
     "metrics",
     "problem",
     "read",
     "read_labels",
     "segment",
     "split",
+    "tissue_mask",
+    "write_geojson",
+    "write_labels",
+    "write_table",
 ]

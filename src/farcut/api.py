@@ -1,27 +1,20 @@
 """`segment`, `fit` and `compare`."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from farcut.auto.fitting import AutoFitter
-from farcut.auto.settings import Auto
-from farcut.errors import FarcutError, check_integer
-from farcut.full_range.exact import pose
-from farcut.full_range.fitting import fit_full_range
+from farcut.errors import FarcutError
+from farcut.fitting import fit_rasters, solve_whole
 from farcut.full_range.settings import FullRange
 from farcut.image import ChannelAxis, Image, Raster, as_raster
-from farcut.limits import MAX_CLASSES
 from farcut.methods import Method, resolve
-from farcut.model import Model, Progress, check_regions
-from farcut.numbering import warn_if_fewer
+from farcut.model import Model, Progress, check_min_size, without_specks
 from farcut.regions.splitting import split
-from farcut.seeding import Seed, generator
+from farcut.seeding import Seed
 from farcut.tiling import Labels
-from farcut.wgks.fitting import fit_wgks
-from farcut.wgks.settings import WGKS
 
 
 def segment(
@@ -30,6 +23,7 @@ def segment(
     *,
     method: str | Method = "auto",
     scale: float | None = None,
+    flatten: bool | None = None,
     regions: bool = False,
     min_size: float | None = None,
     mask: ArrayLike | None = None,
@@ -53,10 +47,13 @@ def segment(
     scale
         For "auto": the grain of the classes in pixels, from 0.5 to 128, in place of the chosen one.
         Larger gives smoother classes, and takes coarser patterns as one texture.
+    flatten
+        Whether to even out each image's lighting first. With None, "auto" does where uneven light
+        hides the classes.
     regions
         Give each connected piece of a class its own number.
     min_size
-        With `regions`, a piece of fewer pixels joins a neighbour. The default is the method's own.
+        A connected piece of fewer pixels joins a neighbour. With `regions`, the default is the method's own.
     mask
         True where pixels count. Pixels with NaN or infinity in any channel never count.
     channel_axis
@@ -82,13 +79,20 @@ def segment(
     ((400, 600), [1, 2, 3])
     """
     raster, settings = as_raster(image, mask, channel_axis, spacing), resolve(method, scale=scale)
-    check_regions(regions, min_size)
+    check_min_size(min_size)
     if isinstance(settings, FullRange) and settings.whole_image:
-        classes = pose(raster, settings, generator(rng)).solve(checked_classes(n_classes)).labels
-        return split(classes, min_size=min_size or 1).labels if regions else classes
-    model = fit_rasters([raster], [n_classes], settings, rng)[0]
-    classes = model.label(raster, progress)
-    return model.split(raster, classes, min_size).labels if regions else classes
+        classes = solve_whole(raster, n_classes, settings, rng, flatten).labels
+        return split(classes, min_size=min_size or 1).labels if regions else without_specks(classes, min_size)
+    model = fit_rasters([raster], [n_classes], settings, rng, flatten)[0]
+    return model.predict(
+        image,
+        regions=regions,
+        min_size=min_size,
+        mask=mask,
+        channel_axis=channel_axis,
+        spacing=spacing,
+        progress=progress,
+    )
 
 
 def fit(
@@ -97,6 +101,7 @@ def fit(
     *,
     method: str | Method = "auto",
     scale: float | None = None,
+    flatten: bool | None = None,
     mask: ArrayLike | Sequence[ArrayLike | None] | None = None,
     channel_axis: ChannelAxis = "auto",
     spacing: Sequence[float] | None = None,
@@ -115,7 +120,7 @@ def fit(
     (500, 741)
     """
     rasters = _as_rasters(images, mask, channel_axis, spacing)
-    return fit_rasters(rasters, [n_classes], resolve(method, scale=scale), rng)[0]
+    return fit_rasters(rasters, [n_classes], resolve(method, scale=scale), rng, flatten)[0]
 
 
 def compare(
@@ -124,6 +129,7 @@ def compare(
     *,
     method: str | Method = "auto",
     scale: float | None = None,
+    flatten: bool | None = None,
     mask: ArrayLike | Sequence[ArrayLike | None] | None = None,
     channel_axis: ChannelAxis = "auto",
     spacing: Sequence[float] | None = None,
@@ -138,39 +144,7 @@ def compare(
     [2, 3, 4]
     """
     rasters = _as_rasters(images, mask, channel_axis, spacing)
-    return fit_rasters(rasters, list(n_classes), resolve(method, scale=scale), rng)
-
-
-def fit_rasters(rasters: Sequence[Raster], ks: Sequence[int | None], method: Method, rng: Seed) -> list[Model]:
-    """A Model for each k, from images that are already checked. `rasters` may load its items on demand."""
-    if method.whole_image:
-        raise FarcutError(
-            "exact, binary and word-weighted are whole-image solves, which give no Model: use segment"
-        )
-    ks = check_counts(ks, method)
-    models = list(map(_fitter(rasters, method, rng), ks))
-    for model, k in zip(models, ks, strict=True):
-        warn_if_fewer(model.n_classes, k or 0)
-    return models
-
-
-def check_counts(ks: Sequence[int | None], method: Method) -> list[int | None]:
-    return [None if k is None and not isinstance(method, FullRange) else checked_classes(k) for k in ks]
-
-
-def checked_classes(n_classes: int | None) -> int:
-    if n_classes is None:
-        raise FarcutError("this method needs the number of classes: give n_classes, or -k on the command line")
-    check_integer("the number of classes", n_classes, 1, MAX_CLASSES)
-    return int(n_classes)
-
-
-def _fitter(rasters: Sequence[Raster], method: Method, rng: Seed) -> Callable[[int | None], Model]:
-    if isinstance(method, Auto):
-        return AutoFitter(rasters, method, generator(rng))
-    if isinstance(method, WGKS):
-        return lambda k: fit_wgks(rasters, k, method, generator(rng))
-    return lambda k: fit_full_range(rasters, checked_classes(k), method, generator(rng))
+    return fit_rasters(rasters, list(n_classes), resolve(method, scale=scale), rng, flatten)
 
 
 def _as_rasters(

@@ -8,14 +8,24 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from farcut.errors import FarcutError, check_integer
-from farcut.limits import MAX_CHANNELS
+from farcut.errors import FarcutError, check_choice, check_integer
+from farcut.limits import MAX_CHANNELS, MAX_PIXELS
 from farcut.tiling import Shape, Window
+from farcut.units import METRES
 
 ChannelAxis = int | Literal["auto"] | None
 Mask = NDArray[np.bool_]
 
 NOTHING_VALID = "no valid pixel: all are masked, transparent, nodata, NaN or infinite"
+
+
+@dataclass(frozen=True)
+class Georeference:
+    """Where an image lies, in rasterio's types: a CRS, and an affine transform or ground control points."""
+
+    crs: Any
+    transform: Any
+    gcps: tuple[Any, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,12 +42,66 @@ class Image:
         True where pixels count, or None if all do.
     spacing
         The size of a pixel along each spatial axis, or None if the file gives none.
+    unit
+        That of `spacing`: "µm", "m", or None if it gives only ratios.
+    georeference
+        The `crs` and `transform` of a GeoTIFF.
+    bands
+        The number that each channel has in the file, from 1.
+    full_shape
+        The spatial shape at full resolution, if these pixels are a level of a pyramid.
+    name
+        The file's path.
     """
 
     pixels: NDArray[Any]
     channel_axis: Literal[-1] | None = None
     mask: Mask | None = None
     spacing: tuple[float, ...] | None = None
+    unit: str | None = None
+    georeference: Georeference | None = None
+    bands: tuple[int, ...] | None = None
+    full_shape: Shape | None = None
+    name: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.unit is not None:
+            check_choice("unit", self.unit, tuple(METRES))
+
+    @property
+    def shape(self) -> Shape:
+        """Without the channels."""
+        return self.pixels.shape[: self.channel_axis]
+
+    @property
+    def pixel_area(self) -> float | None:
+        """In `unit`, squared or for a volume cubed."""
+        return math.prod(self.spacing) if self.spacing and self.unit else None
+
+    def slices(self) -> list["Image"]:
+        """The 2-D images of a volume."""
+        masks = [None] * len(self.pixels) if self.mask is None else self.mask
+        flat = replace(
+            self, spacing=self.spacing and self.spacing[1:], full_shape=self.full_shape and self.full_shape[1:]
+        )
+        return [
+            replace(flat, pixels=pixels, mask=mask) for pixels, mask in zip(self.pixels, masks, strict=True)
+        ]
+
+    def __str__(self) -> str:
+        count = self.pixels.shape[-1] if self.channel_axis else 1
+        parts = [
+            "×".join(map(str, self.shape[::-1])),
+            f"{count} channel{'s' * (count > 1)}",
+            self.pixels.dtype.name,
+        ]
+        if self.spacing and self.unit:
+            sizes = [f"{size:.4g}" for size in self.spacing[::-1]]
+            parts.append(f"{'×'.join(sizes if len(set(sizes)) > 1 else sizes[:1])} {self.unit}/px")
+        if self.georeference:
+            code = self.georeference.crs and self.georeference.crs.to_epsg()
+            parts.append(f"EPSG:{code}" if code else "georeferenced")
+        return ", ".join(parts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +127,11 @@ class Raster:
 
     def __getitem__(self, window: Window) -> "Raster":
         return Raster(self.pixels[window], None if self.mask is None else self.mask[window], self.spacing)
+
+    def thinned(self, pixels: int) -> "Raster":
+        """A view of about that many pixels, evenly spread."""
+        step = math.ceil((self.size / pixels) ** (1 / len(self.shape)))
+        return self[(slice(None, None, step),) * len(self.shape)]
 
     def copy(self) -> "Raster":
         return replace(self, pixels=self.pixels.copy(), mask=None if self.mask is None else self.mask.copy())
@@ -94,10 +163,15 @@ def as_raster(
     if channel_axis == "auto" and _has_alpha(pixels):
         masks.append(pixels[..., 3] != 0)
         pixels = pixels[..., :3]
-    if pixels.shape[-1] > MAX_CHANNELS:
-        raise FarcutError(f"the image has {pixels.shape[-1]} channels, and the limit is {MAX_CHANNELS}")
-    shape = pixels.shape[:-1]
+    check_channels(pixels.shape[-1])
+    if math.prod(shape := pixels.shape[:-1]) > MAX_PIXELS:
+        raise FarcutError(f"the image has {math.prod(shape):,} pixels, and the limit is {MAX_PIXELS:,}")
     return Raster(pixels, _intersection(masks, shape), _relative_spacing(spacing, len(shape)))
+
+
+def check_channels(count: int) -> None:
+    if count > MAX_CHANNELS:
+        raise FarcutError(f"the image has {count} channels, and the limit is {MAX_CHANNELS}")
 
 
 def _numbers(image: ArrayLike) -> NDArray[Any]:

@@ -1,27 +1,33 @@
 """What every fitted method is: a small, immutable record that labels any tile by itself."""
 
+import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from farcut.depth import Depth
 from farcut.errors import FarcutError, check_number
+from farcut.grouping import Groups, regroup
 from farcut.image import ChannelAxis, Image, Raster, as_raster
 from farcut.kmeans import Floats
+from farcut.lighting import flattened
 from farcut.regions.splitting import Regions, split
 from farcut.tiling import Labels, Window
 
 Progress = Callable[[int, int], object]
 
 
-def check_regions(regions: bool, min_size: float | None) -> None:
+def check_min_size(min_size: float | None) -> None:
     if min_size is not None:
         check_number("min_size", min_size, 0, np.inf)
-        if not regions:
-            raise FarcutError("min_size is the size of the smallest region: ask for regions too")
+
+
+def without_specks(classes: Labels, min_size: float | None) -> Labels:
+    return split(classes, min_size=min_size).class_map() if min_size else classes
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -36,12 +42,66 @@ class Model(ABC):
         How many channels an image must have.
     spacing
         That of the first fitted image, in pixels of its finest axis. It applies to images that bring none.
+    flatten
+        Whether each image's lighting is evened out first.
+    seed, version
+        The seed of the fit, if it was a number, and the version of farcut that made it.
+    options
+        How ``farcut fit`` read its files. ``farcut predict`` reads new ones in the same way.
     """
 
     n_classes: int
     n_channels: int
     spacing: tuple[float, ...]
-    numbers: tuple[int, ...] = ()
+    flatten: bool = False
+    seed: int | None = None
+    version: str = ""
+    options: Mapping[str, str] = field(default_factory=dict)
+    depth: Depth | None = field(default=None, repr=False)
+    numbers: tuple[int, ...] = field(default=(), repr=False)
+    """The number of each fitted class, if some are merged or left out."""
+    given_names: tuple[str, ...] = field(default=(), repr=False)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Of the classes 1..k."""
+        given = self.given_names or ("",) * self.n_classes
+        return tuple(name or f"class {number}" for number, name in enumerate(given, 1))
+
+    def with_classes(self, groups: Groups | None = None, *, exclude: int | Iterable[int] = ()) -> Self:
+        """A new Model whose classes are merged, named, or left out, so that their pixels get 0.
+
+        `groups` gives each name its class or classes, or is a name for every class. Those that it does
+        not list stay as they are. The new classes are numbered in the order of their first members.
+
+        Examples
+        --------
+        >>> import farcut, skimage.data
+        >>> model = farcut.fit(skimage.data.immunohistochemistry()[:200], 4)
+        >>> model.with_classes({"stained": [1, 2], "glass": 4}).names
+        ('stained', 'class 2', 'glass')
+        """
+        new, names = regroup(
+            {} if groups is None else groups, exclude, self.given_names or ("",) * self.n_classes
+        )
+        numbers = tuple(new[number] for number in self.numbers or range(1, self.n_classes + 1))
+        changed = numbers != tuple(range(1, len(numbers) + 1))
+        return replace(self, n_classes=len(names), numbers=numbers if changed else (), given_names=tuple(names))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a file that `farcut.load` reads, in this release and in every later one."""
+        from farcut.io.model_file import save
+
+        save(self, path)
+
+    def __str__(self) -> str:
+        names = ", ".join(f"{number} {name}" for number, name in enumerate(self.given_names, 1) if name)
+        lines = [f"classes: {self.n_classes}", names and f"names: {names}", self._choices]
+        return "\n".join(filter(None, [*lines, "lighting: evened out in each image" * self.flatten]))
+
+    @property
+    @abstractmethod
+    def _choices(self) -> str: ...
 
     @property
     @abstractmethod
@@ -63,10 +123,10 @@ class Model(ABC):
 
         The options are those of `farcut.segment`.
         """
-        check_regions(regions, min_size)
+        check_min_size(min_size)
         raster = self.accept(image, mask, channel_axis, spacing)
         classes = self.label(raster, progress)
-        return self.split(raster, classes, min_size).labels if regions else classes
+        return self.split(raster, classes, min_size).labels if regions else without_specks(classes, min_size)
 
     def regions(
         self,
@@ -113,9 +173,11 @@ class Model(ABC):
             raise FarcutError(
                 f"the model takes {len(self.spacing)}-D images, but this one is {len(raster.shape)}-D"
             )
+        if self.depth:
+            self.depth.check(raster)
         if spacing is None and not (isinstance(image, Image) and image.spacing):
-            return Raster(raster.pixels, raster.mask, self.spacing)
-        return raster
+            raster = replace(raster, spacing=self.spacing)
+        return flattened(raster) if self.flatten else raster
 
     def label(self, raster: Raster, progress: Progress | None = None) -> Labels:
         numbers = np.array([0, *self.numbers], np.uint8)
@@ -127,9 +189,8 @@ class Model(ABC):
         return self._by_tiles(raster, label_tile, np.uint8, progress)
 
     def rate(self, raster: Raster) -> Floats:
-        return self._by_tiles(
-            raster, lambda t: np.where(raster[t].valid(), self._rate_tile(raster, t), 0), np.float32
-        )
+        counted = self.label(raster) > 0 if 0 in self.numbers else raster.valid()
+        return self._by_tiles(raster, lambda t: np.where(counted[t], self._rate_tile(raster, t), 0), np.float32)
 
     def split(self, raster: Raster, classes: Labels, min_size: float | None = None) -> Regions:
         return split(classes, min_size=min_size or 1)

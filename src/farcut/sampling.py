@@ -85,7 +85,8 @@ def draw_sample(
     """
     candidates: list[tuple[int, Window]] = []
     glances, forms, size = [], set(), 0
-    for index, raster in enumerate(rasters):
+    for index in range(len(rasters)):
+        raster = rasters[index]
         forms.add((len(raster.shape), raster.n_channels))
         size += raster.size
         if len(rasters) > 1 or size > budget:
@@ -94,6 +95,7 @@ def draw_sample(
                 if len(glance := _glance(raster[window])):
                     candidates.append((index, window))
                     glances.append(glance)
+        del raster  # before the next is loaded
     if len(forms) > 1:
         kinds = " and ".join(f"{ndim}-D with {channels} channels" for ndim, channels in sorted(forms))
         raise FarcutError(f"images that are fitted together must be of one kind, but these are {kinds}")

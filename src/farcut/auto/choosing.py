@@ -69,7 +69,7 @@ def _convinces(texture: Partition, plain: Partition, study: Study) -> bool:
     if distinct and texture.explained >= _MOST_TEXTURE and study.grain >= _SOME_GRAIN:
         return True
     leads = len(plain) < len(texture) or texture.score + texture.explained >= plain.score + _LEAD
-    return leads and (distinct or texture.explained >= _SOME_TEXTURE)
+    return leads and (texture.explained >= _SOME_TEXTURE or (distinct and plain.explained < _ALL_COLOUR))
 
 
 def _plain(study: Study, k: int, seed: int) -> Partition:

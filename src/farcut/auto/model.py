@@ -49,9 +49,10 @@ class AutoModel(Model):
     def scale(self) -> float:
         return self.labeller.scale
 
-    def __str__(self) -> str:
+    @property
+    def _choices(self) -> str:
         weights = ", ".join(f"{name} {weight:.2f}" for name, weight in self.weights.items())
-        return f"classes: {self.n_classes}\nfeatures: {weights}\nscale: {self.scale:g} px\n{self.quality}"
+        return f"features: {weights}\nscale: {self.scale:g} px\n{self.quality}"
 
     @property
     def quality(self) -> str:

@@ -1,7 +1,7 @@
-"""The commands and their options. Heavy modules load inside a command, so that --help is quick."""
+"""The commands. Heavy modules load inside a command, so that --help is quick."""
 
+import io
 import logging
-import re
 import sys
 import warnings
 from pathlib import Path
@@ -11,9 +11,8 @@ import typer
 from typer import Argument, Option
 
 from farcut.cli.messages import complain, show_warning
+from farcut.cli.options import Axes, Fitting, Inputs, ModelPath, Reading, Settings, Writing, grouped
 from farcut.errors import FarcutError
-from farcut.full_range.settings import FEATURES, SIMILARITIES
-from farcut.methods import METHODS, resolve
 
 app = typer.Typer(
     help="Split images into classes of like colour and texture, with no training data.",
@@ -24,103 +23,63 @@ app = typer.Typer(
 )
 
 
-def _counts(text: str) -> range:
-    if not (match := re.fullmatch(r"(-?\d+)(?:\.\.(\d+))?", text.strip())):
-        raise typer.BadParameter(f"{text!r} is not a whole number, or a range such as 2..8")
-    if not (counts := range(int(match[1]), int(match[2] or match[1]) + 1)) or counts.stop - counts.start > 32:
-        raise typer.BadParameter(f"a range holds 1 to 32 numbers and counts up, unlike {text!r}")
-    return counts
+@app.command()
+@grouped
+def segment(
+    inputs: Inputs,
+    fitting: Fitting,
+    writing: Writing,
+    each: Annotated[bool, Option("--each", help="Fit each input by itself, not all with one model.")] = False,
+    *,
+    reading: Reading,
+    settings: Settings,
+) -> None:
+    """Find classes in images, and write labels, overlays and classes.csv."""
+    from farcut.cli.segmenting import segment_files
+
+    _end(segment_files(inputs, settings.resolved(fitting.scale), fitting, reading, writing, each))
 
 
 @app.command()
-def segment(
-    inputs: Annotated[
-        list[Path], Argument(metavar="INPUT...", help="PNG, JPEG or TIFF. Several share one model.")
-    ],
-    classes: Annotated[
-        range | None,
-        Option(
-            "-k",
-            "--classes",
-            parser=_counts,
-            metavar="N",
-            help="How many classes, if not the chosen number. A range such as 2..8 compares them.",
-        ),
-    ] = None,
-    out: Annotated[Path, Option("-o", "--out", help="A folder, or a .png or .tif for labels alone.")] = Path(
-        "farcut-out"
-    ),
-    method: Annotated[str, Option(help=f"One of {', '.join(METHODS)}.")] = "auto",
-    scale: Annotated[
-        float | None, Option(help="The grain of the classes in pixels, if not the chosen one.")
-    ] = None,
-    regions: Annotated[bool, Option("--regions", help="Number each connected piece of a class.")] = False,
-    min_size: Annotated[float | None, Option(help="The pixels in the smallest region.")] = None,
-    confidence: Annotated[bool, Option("--confidence", help="Also write how sure each pixel is.")] = False,
-    mask: Annotated[Path | None, Option(help="An image that is black where pixels do not count.")] = None,
-    seed: Annotated[int, Option(min=0, help="The same seed gives the same labels.")] = 0,
-    axes: Annotated[
-        str | None, Option(help="The axes of a TIFF that does not name them, as in ZYX or CYX.")
-    ] = None,
-    features: Annotated[
-        str | None,
-        Option(
-            help=f"A comma-separated list from {', '.join(FEATURES)}; "
-            "for wgks, from RGB, rgb, HSV, YCbCr, position and their parts."
-        ),
-    ] = None,
-    words: Annotated[int | None, Option(help="The size of each dictionary.")] = None,
-    patch_size: Annotated[int | None, Option(help="M, the odd side of a patch.")] = None,
-    sift_bin: Annotated[int | None, Option(help="The side of a SIFT bin in pixels.")] = None,
-    similarity: Annotated[str | None, Option(help=f"One of {', '.join(SIMILARITIES)}.")] = None,
-    word_sigma: Annotated[float | None, Option(help="The width of the word-weighted similarity.")] = None,
-    sigma: Annotated[
-        list[float] | None,
-        Option(help="The width of the proximity in pixels; for wgks, of the kernels, and may be repeated."),
-    ] = None,
-    alpha: Annotated[float | None, Option(help="The weight of the proximity.")] = None,
-    exact: Annotated[bool | None, Option("--exact", help="Solve on the whole image. Slow.")] = None,
-    sample_pixels: Annotated[int | None, Option(help="About how many pixels to fit to.")] = None,
-    equal_weights: Annotated[
-        bool | None, Option("--equal-weights", help="For wgks: weight all features alike.")
-    ] = None,
-    variance: Annotated[float | None, Option(help="For wgks: the share of the variance to keep.")] = None,
+@grouped
+def fit(
+    inputs: Inputs,
+    out: Annotated[Path, Option("-o", "--out", metavar="MODEL", help="The model file to write.")],
+    fitting: Fitting,
+    reading: Reading,
+    settings: Settings,
 ) -> None:
-    """Label images, and draw their boundaries and mean colours.
+    """Find classes in images, and save them as a model."""
+    from farcut.cli.segmenting import fit_files
 
-    The options from --features on change one setting of the method.
+    _end(fit_files(inputs, out, settings.resolved(fitting.scale), fitting, reading))
+
+
+@app.command()
+@grouped
+def predict(model: ModelPath, inputs: Inputs, writing: Writing, reading: Reading) -> None:
+    """Label images with a saved model's classes.
+
+    The --banner, --mask-glass, --level, --bands and --axes of the fit apply, unless they are given again.
     """
-    settings = resolve(
-        method,
-        scale=scale,
-        features=None if features is None else [name.strip() for name in features.split(",")],
-        n_words=words,
-        patch_size=patch_size,
-        sift_bin=sift_bin,
-        similarity=similarity,
-        word_sigma=word_sigma,
-        sigma=sigma[0] if sigma and len(sigma) == 1 else sigma,
-        alpha=alpha,
-        exact=exact,
-        sample_pixels=sample_pixels,
-        equal_weights=equal_weights,
-        variance=variance,
-    )
-    from farcut.cli.segmenting import segment_files
+    from farcut.cli.segmenting import predict_files
 
-    if not segment_files(
-        inputs,
-        classes or [None],
-        out,
-        settings,
-        regions=regions,
-        min_size=min_size,
-        confidence=confidence,
-        mask_path=mask,
-        seed=seed,
-        axes=axes,
-    ):
-        raise typer.Exit(1)
+    _end(predict_files(model, inputs, reading, writing))
+
+
+@app.command()
+def classes(
+    model: ModelPath,
+    groups: Annotated[
+        list[str] | None, Argument(metavar="[NAME=CLASSES]...", help="As in tumour=1,3 stroma=2.")
+    ] = None,
+    exclude: Annotated[str | None, Option(metavar="CLASSES", help="Classes whose pixels get label 0.")] = None,
+    out: Annotated[Path | None, Option("-o", "--out", metavar="MODEL", help="The new model file.")] = None,
+) -> None:
+    """Show a model, or merge and name its classes."""
+    from farcut.cli.segmenting import regroup_file
+
+    regroup_file(model, groups or [], exclude, out)
 
 
 @app.command()
@@ -132,7 +91,7 @@ def evaluate(
     as_json: Annotated[bool, Option("--json", help="Print JSON, not a table.")] = False,
     images: Annotated[Path | None, Option(help="The image, or a folder of them: adds F_RC.")] = None,
     ignore: Annotated[int | None, Option(help="Leave out the pixels where a truth has this value.")] = None,
-    axes: Annotated[str | None, Option(help="The axes of a TIFF that does not name them.")] = None,
+    axes: Axes = None,
 ) -> None:
     """Score labels against one or several truths.
 
@@ -140,8 +99,7 @@ def evaluate(
     """
     from farcut.cli.evaluating import evaluate_files
 
-    if not evaluate_files(labels, truth, images=images, ignore=ignore, axes=axes, as_json=as_json):
-        raise typer.Exit(1)
+    _end(evaluate_files(labels, truth, images=images, ignore=ignore, axes=axes, as_json=as_json))
 
 
 @app.command()
@@ -152,8 +110,14 @@ def demo(out: Annotated[Path, Option("-o", "--out", help="A folder.")] = Path("f
     run_demo(out)
 
 
+def _end(all_went_well: bool) -> None:
+    raise typer.Exit(0 if all_went_well else 1)
+
+
 def main() -> None:
     """Run the command, with one line and no traceback for whatever the user can mend."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a file's name need not fit the terminal's encoding
     warnings.showwarning = show_warning
     logging.getLogger().addHandler(logging.NullHandler())  # decoders log quirks that do no harm
     try:

@@ -7,6 +7,7 @@ import PIL.Image
 import skimage.data
 from numpy.typing import NDArray
 
+from farcut.cli.options import Fitting, Reading, Writing
 from farcut.cli.segmenting import segment_files
 from farcut.io.writing import replacing
 from farcut.methods import METHODS
@@ -27,5 +28,5 @@ def run_demo(out: Path) -> None:
     with replacing(source := out / "mosaic.png") as draft:
         PIL.Image.fromarray(mosaic()[0]).save(draft, "PNG")
     print(f"farcut segment {source} -k 3 -o {out}")
-    segment_files([source], [3], out, METHODS["auto"])
+    segment_files([source], METHODS["auto"], Fitting(classes="3"), Reading(), Writing(out))
     print(f"The pictures are in {out.resolve()}")

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
+from farcut.cli.inputs import IMAGE_SUFFIXES, files_in
 from farcut.cli.messages import complain
-from farcut.cli.outputs import IMAGE_SUFFIXES, files_in
 from farcut.errors import FarcutError
 from farcut.io.reading import naming, read
 from farcut.io.truth import LABEL_SUFFIXES, read_labels

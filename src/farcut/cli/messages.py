@@ -1,6 +1,15 @@
 """What the command says on standard error."""
 
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
 import typer
+
+from farcut.errors import FarcutError
+
+Show = Callable[[str, float, float | None], None]
 
 
 def complain(message: str, kind: str = "error") -> None:
@@ -9,3 +18,35 @@ def complain(message: str, kind: str = "error") -> None:
 
 def show_warning(message: Warning | str, *_: object, **__: object) -> None:
     complain(str(message), "warning")
+
+
+class Failures(set[Path]):
+    """The inputs that went wrong. Each is named once, and the rest go on."""
+
+    def note(self, path: Path, reason: str) -> None:
+        self.add(path)
+        complain(f"{path}: {reason.removeprefix(f'{path}: ')}")
+
+    @contextmanager
+    def noting(self, path: Path) -> Iterator[None]:
+        try:
+            yield
+        except FarcutError as error:
+            self.note(path, str(error))
+
+
+@contextmanager
+def progress_bar() -> Iterator[Show]:
+    if not sys.stderr.isatty():
+        yield lambda stage, done, total: None
+        return
+    import rich.console
+    import rich.markup
+    import rich.progress
+
+    console = rich.console.Console(stderr=True, soft_wrap=True)
+    with rich.progress.Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda stage, done, total: bar.update(
+            task, description=rich.markup.escape(stage), completed=done, total=total, refresh=True
+        )

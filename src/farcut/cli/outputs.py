@@ -1,91 +1,80 @@
 """Where results go. No result takes the place of an input, or of another result."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import os
+import unicodedata
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from farcut.cli.inputs import IMAGE_SUFFIXES, stem_of
 from farcut.errors import FarcutError
 from farcut.io.writing import check_label_name
 
-IMAGE_SUFFIXES = (".png", ".tif", ".tiff", ".gtif", ".jpg", ".jpeg", ".gif", ".bmp", ".webp")
+_MAPS = [f"_{kind}{suffix}" for kind in ("labels", "confidence") for suffix in (".png", ".tif")]
+_ENDINGS = [*_MAPS, "_overlay.jpg", "_mean.png", "_sheet.jpg", "_legend.svg", "_regions.csv", ".geojson"]
 
 
-def files_in(folder: Path, suffixes: Sequence[str]) -> list[Path]:
-    """The files of those kinds in a folder, by name, without the hidden ones."""
-    return sorted(p for p in folder.iterdir() if p.suffix.lower() in suffixes and not p.name.startswith("."))
+class Outputs:
+    """Every name is chosen and checked before any work is done."""
+
+    def __init__(
+        self, out: Path, inputs: Sequence[Path], ks: Sequence[int | None], others: Iterable[Path]
+    ) -> None:
+        self.tags = [f"_k{k}" for k in ks] if len(ks) > 1 else [""]
+        self.label_file = out if out.suffix.lower() in IMAGE_SUFFIXES and not out.is_dir() else None
+        if self.label_file:
+            if (count := len(inputs) * len(ks)) > 1:
+                raise FarcutError(f"{out} is one file, but there are {count} results: give -o a folder")
+            check_label_name(out)
+            self.folder, self._stems = out.parent, [out.stem]
+            targets = [out, self.path(0, f"_confidence{out.suffix}"), self.path(0, ".geojson")]
+        else:
+            self.folder, self._stems = out, _distinct_stems([stem_of(path) for path in inputs])
+            endings = [tag + ending for tag in {"", *self.tags} for ending in _ENDINGS]
+            targets = [self.path(index, ending) for index in range(len(inputs)) for ending in endings]
+        check_not_inputs([*targets, *map(self.table, self.tags)], [*inputs, *others])
+        check_folder(self.folder)
+
+    def path(self, index: int, ending: str) -> Path:
+        return self.folder / (self._stems[index] + ending)
+
+    def table(self, tag: str) -> Path:
+        return self.folder / f"classes{tag}.csv"
 
 
-@dataclass(frozen=True)
-class Destination:
-    labels: Path
-    pictures: tuple[Path, ...] = ()
-    """The overlay and the mean colours, or nothing."""
-    confidence: Path | None = None
-
-    @property
-    def paths(self) -> list[Path]:
-        return [self.labels, *self.pictures, *filter(None, [self.confidence])]
-
-
-@dataclass(frozen=True)
-class Plan:
-    """What is written for one input."""
-
-    destinations: list[Destination]
-    """One for each k."""
-    sheet: Path | None = None
-
-    @property
-    def paths(self) -> list[Path]:
-        return [*(path for each in self.destinations for path in each.paths), *filter(None, [self.sheet])]
-
-
-def plan_outputs(
-    ndims: dict[Path, int], ks: Sequence[int | None], out: Path, confidence: bool, protected: Sequence[Path]
-) -> dict[Path, Plan]:
-    """Choose and check every name, and make the folder, before any work is done."""
-
-    def in_folder(stem: str, suffix: str) -> Destination:
-        pictures = (out / f"{stem}_overlay.jpg", out / f"{stem}_mean.png")
-        rating = out / f"{stem}_confidence{suffix}"
-        return Destination(out / f"{stem}_labels{suffix}", pictures, rating if confidence else None)
-
-    if out.suffix.lower() in IMAGE_SUFFIXES and not out.is_dir():
-        if (count := len(ndims) * len(ks)) > 1:
-            raise FarcutError(f"{out} is one file, but there are {count} results: give -o a folder")
-        check_label_name(out, *ndims.values())
-        rating = out.with_stem(f"{out.stem}_confidence") if confidence else None
-        folder, plan = out.parent, dict.fromkeys(ndims, Plan([Destination(out, (), rating)]))
-    else:
-        folder, plan = out, {}
-        for (source, ndim), stem in zip(ndims.items(), _distinct_stems(list(ndims)), strict=True):
-            stems = [f"{stem}_k{k}" for k in ks] if len(ks) > 1 else [stem]
-            sheet = out / f"{stem}_sheet.jpg" if len(ks) > 1 else None
-            plan[source] = Plan([in_folder(each, ".png" if ndim == 2 else ".tif") for each in stems], sheet)
-    taken = {_identity(path) for path in protected if path.exists()}
-    for target in (path for each in plan.values() for path in each.paths):
-        if target.exists() and _identity(target) in taken:
+def check_not_inputs(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
+    taken = {_identity(path) for path in inputs} - {None}
+    for target in targets:
+        if _identity(target) in taken:
             raise FarcutError(f"{target} is an input, and would be overwritten: give another -o")
+
+
+def check_folder(folder: Path) -> None:
+    """Whether it could be made. It is made only once there is a result."""
+    nearest = next(each for each in (folder.absolute(), *folder.absolute().parents) if each.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise FarcutError(f"cannot make files in {folder}: {nearest} is not a folder that can be written to")
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise FarcutError(f"cannot make the folder {folder}: {error.strerror}") from error
-    return plan
-
-
-def _identity(path: Path) -> tuple[int, int]:
-    status = path.stat()
+        status = path.stat()
+    except OSError:
+        return None
     return status.st_dev, status.st_ino
 
 
-def _distinct_stems(paths: list[Path]) -> list[str]:
-    """Each file's stem, with -2, -3 and so on where an earlier file has it. Some file systems ignore case."""
-    own, used, stems = {path.stem.casefold() for path in paths}, set(), []
-    for path in paths:
-        stem, number = path.stem, 1
-        while stem.casefold() in used or (number > 1 and stem.casefold() in own):
+def _distinct_stems(wanted: list[str]) -> list[str]:
+    """With -2, -3 and so on where an earlier file has the stem. Some file systems ignore case."""
+    own, used, stems = set(map(_folded, wanted)), set(), []
+    for first in wanted:
+        stem, number = first, 1
+        while _folded(stem) in used or (number > 1 and _folded(stem) in own):
             number += 1
-            stem = f"{path.stem}-{number}"
-        used.add(stem.casefold())
+            stem = f"{first}-{number}"
+        used.add(_folded(stem))
         stems.append(stem)
     return stems
+
+
+def _folded(stem: str) -> str:
+    return unicodedata.normalize("NFC", stem).casefold()

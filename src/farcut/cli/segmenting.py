@@ -1,138 +1,131 @@
-"""`farcut segment`: files in, files out."""
+"""`farcut segment`, `fit`, `predict` and `classes`. Each returns whether every input could be used."""
 
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import lru_cache, partial
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-import rich.console
-import rich.markup
-import rich.progress
-
-from farcut.api import check_counts, checked_classes, fit_rasters
-from farcut.cli.messages import complain
-from farcut.cli.outputs import Destination, plan_outputs
-from farcut.errors import FarcutError
-from farcut.full_range.exact import pose
+from farcut.cli.inputs import IMAGE_SUFFIXES, Batch, recalled, remembered
+from farcut.cli.messages import progress_bar
+from farcut.cli.options import Fitting, Reading, Writing, numbers
+from farcut.cli.outputs import Outputs, check_folder, check_not_inputs
+from farcut.cli.results import Results
+from farcut.errors import FarcutError, FarcutWarning
+from farcut.fitting import check_counts, fit_rasters, solve_whole
 from farcut.full_range.settings import FullRange
-from farcut.image import NOTHING_VALID, Raster, as_raster
-from farcut.io.reading import naming, read, read_mask
-from farcut.io.sheet import contact_sheet, panel
-from farcut.io.writing import write_confidence, write_jpeg, write_labels, write_pictures
+from farcut.image import Raster, as_raster
+from farcut.io.model_file import load
+from farcut.lazy import Lazy
 from farcut.methods import Method
-from farcut.model import check_regions
-from farcut.regions.splitting import split
-from farcut.seeding import generator
-from farcut.tiling import Labels
+from farcut.model import Model
 
 
 def segment_files(
-    inputs: list[Path],
-    ks: Sequence[int | None],
-    out: Path,
-    method: Method,
-    *,
-    regions: bool = False,
-    min_size: float | None = None,
-    confidence: bool = False,
-    mask_path: Path | None = None,
-    seed: int = 0,
-    axes: str | None = None,
+    inputs: list[Path], method: Method, fitting: Fitting, reading: Reading, writing: Writing, each: bool = False
 ) -> bool:
-    """Fit one model to all the inputs that can be read, and label each. Returns whether all could."""
-    inputs, ks = list(dict.fromkeys(inputs)), check_counts(ks, method)
-    check_regions(regions, min_size)
-    if method.whole_image and (len(inputs) > 1 or len(ks) > 1 or confidence):
-        raise FarcutError("a whole-image solve takes one input and one k, and gives no confidence")
-    mask = None if mask_path is None else read_mask(mask_path, axes=axes)
-
-    @lru_cache(maxsize=1)
-    def load(path: Path) -> Raster:
-        image = read(path, axes=axes)
-        with naming(path):
-            return as_raster(image, mask)
-
-    ndims = _survey(inputs, load)
-    if not ndims:
-        return False
-    plans = plan_outputs(ndims, ks, out, confidence, [*inputs, *filter(None, [mask_path])])
-    with _progress_bar() as show:
+    ks, batch = check_counts(fitting.ks, method), Batch(inputs, reading)
+    if method.whole_image and (
+        (len(batch.paths) > 1 and not each) or len(ks) > 1 or writing.confidence or fitting.slices
+    ):
+        raise FarcutError("a whole-image solve takes one input at a time and one k, and gives no confidence")
+    results = Results(Outputs(writing.out, batch.paths, ks, batch.mask_paths), writing)
+    with progress_bar() as show:
         show("Fitting", 0, None)
-        if isinstance(method, FullRange) and method.whole_image:
-            solution = pose(load(inputs[0]), method, generator(seed)).solve(checked_classes(ks[0]))
-            print(solution)
-            labels = split(solution.labels, min_size=min_size or 1).labels if regions else solution.labels
-            _write(plans[inputs[0]].destinations[0], load(inputs[0]), labels)
-            return True
-        models = fit_rasters(_OnDemand(list(plans), load), ks, method, seed)
-        print(*models, sep="\n\n")
-        for number, (path, plan) in enumerate(plans.items(), 1):
-            name, raster, panels = f"{path.name} ({number} of {len(plans)})", load(path), []
-            for model, destination in zip(models, plan.destinations, strict=True):
-                labels = model.label(raster, partial(show, f"Labelling {name}"))
-                labels = model.split(raster, labels, min_size).labels if regions else labels
-                show(f"Writing {name}", 1, 1)
-                if destination.confidence:
-                    write_confidence(destination.confidence, model.rate(raster))
-                _write(destination, raster, labels)
-                if plan.sheet:
-                    panels.append(panel(raster, labels, f"k = {model.n_classes}, {model.quality}"))
-            if plan.sheet:
-                write_jpeg(
-                    plan.sheet, contact_sheet([panel(raster, np.zeros_like(labels), "the image"), *panels])
-                )
-                print("wrote", plan.sheet)
-    return len(plans) == len(inputs)
+        together = [] if each or method.whole_image else batch.of_one_kind(fitting.slices, results.check)
+        shared = together and _fit(batch, together, method, fitting)
+        for index in batch.usable():
+            with batch.failures.noting(batch.paths[index]):
+                results.check(batch.images[index])
+                if isinstance(method, FullRange) and method.whole_image:
+                    solution = solve_whole(
+                        as_raster(batch.images[index]), ks[0], method, fitting.seed, fitting.flatten
+                    )
+                    print(solution)
+                    results.write(index, batch.images[index], solution.labels)
+                else:
+                    results.label(
+                        index, batch.images[index], shared or _fit(batch, [index], method, fitting), show
+                    )
+    results.write_tables()
+    return not batch.failures
 
 
-def _write(destination: Destination, raster: Raster, labels: Labels) -> None:
-    write_labels(destination.labels, labels)
-    if destination.pictures:
-        write_pictures(destination.pictures[0], destination.pictures[1], raster, labels)
-    print("wrote", ", ".join(map(str, destination.paths)))
+def fit_files(inputs: list[Path], out: Path, method: Method, fitting: Fitting, reading: Reading) -> bool:
+    if len(check_counts(fitting.ks, method)) > 1:
+        raise FarcutError("a model has one k: compare several with farcut segment")
+    batch = Batch(inputs, reading)
+    _check_model_name(out, [*batch.paths, *batch.mask_paths])
+    with progress_bar() as show:
+        show("Fitting", 0, None)
+        if together := batch.of_one_kind(fitting.slices):
+            _save(replace(_fit(batch, together, method, fitting)[0], options=remembered(reading)), out)
+    return not batch.failures
 
 
-def _survey(inputs: list[Path], load: Callable[[Path], Raster]) -> dict[Path, int]:
-    """Say how each file reads, or why it does not. Returns the number of spatial axes of those that do."""
-    ndims = {}
-    for path in inputs:
-        try:
-            raster = load(path)
-            if not raster.valid().any():
-                raise FarcutError(f"{path}: {NOTHING_VALID}")
-        except FarcutError as error:
-            complain(str(error))
-            continue
-        channels = f"{raster.n_channels} channel{'s' * (raster.n_channels > 1)}"
-        print(f"{path}: {'×'.join(map(str, raster.shape[::-1]))}, {channels}, {raster.pixels.dtype.name}")
-        ndims[path] = len(raster.shape)
-    return ndims
-
-
-class _OnDemand(Sequence[Raster]):
-    """Files as a sequence of images that need not all be in memory."""
-
-    def __init__(self, paths: list[Path], load: Callable[[Path], Raster]) -> None:
-        self.paths, self.load = paths, load
-
-    def __len__(self) -> int:
-        return len(self.paths)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.load(self.paths[index])
-
-
-@contextmanager
-def _progress_bar() -> Iterator[Callable[[str, float, float | None], None]]:
-    console = rich.console.Console(stderr=True, soft_wrap=True)
-    shown = sys.stderr.isatty()
-    with rich.progress.Progress(
-        console=console, transient=True, disable=not shown, redirect_stdout=sys.stdout.isatty()
-    ) as bar:
-        task = bar.add_task("", total=None)
-        yield lambda stage, done, total: bar.update(
-            task, description=rich.markup.escape(stage), completed=done, total=total, refresh=True
+def predict_files(model_path: Path, inputs: list[Path], reading: Reading, writing: Writing) -> bool:
+    model = load(model_path)
+    batch = Batch(inputs, recalled(reading, model.options))
+    results = Results(Outputs(writing.out, batch.paths, [None], [model_path, *batch.mask_paths]), writing)
+    print(_described(model))
+    if "mask" in model.options and not reading.mask:
+        warnings.warn(
+            f"the model was fitted with --mask {model.options['mask']}, and none is given now", FarcutWarning, 1
         )
+    with progress_bar() as show:
+        for index in batch.usable():
+            with batch.failures.noting(batch.paths[index]):
+                results.label(index, batch.images[index], [model], show)
+    results.write_tables()
+    return not batch.failures
+
+
+def regroup_file(model_path: Path, groups: list[str], exclude: str | None, out: Path | None) -> None:
+    model, named = load(model_path), dict[str, list[int]]()
+    if groups or exclude or out:
+        if not out:
+            raise FarcutError("give -o a name for the new model")
+        _check_model_name(out, [model_path])
+        for name, sign, members in (group.rpartition("=") for group in groups):
+            if not sign:
+                raise FarcutError(f"a group is a name and its classes, as in tumour=1,3, not {members!r}")
+            named.setdefault(name.strip(), []).extend(numbers(members))
+        model = model.with_classes(named, exclude=numbers(exclude) if exclude else ())
+    print(_described(model))
+    if out:
+        _save(model, out)
+
+
+def _fit(batch: Batch, indices: list[int], method: Method, fitting: Fitting) -> list[Model]:
+    places = [
+        (i, z)
+        for i in indices
+        for z in (range(batch.shapes[i][0]) if fitting.slices and len(batch.shapes[i]) == 3 else [None])
+    ]
+
+    slices = Lazy(range(len(batch.paths)), lambda index: batch.images[index].slices())
+
+    def raster(place: tuple[int, int | None]) -> Raster:
+        index, z = place
+        return as_raster(batch.images[index] if z is None else slices[index][z])
+
+    models = fit_rasters(Lazy(places, raster), fitting.ks, method, fitting.seed, fitting.flatten)
+    print(*models, sep="\n\n")
+    return models
+
+
+def _described(model: Model) -> str:
+    options = ", ".join(f"{name} {value}" for name, value in model.options.items())
+    return f"{model}\nfitted by farcut {model.version} with seed {model.seed}{options and f', {options}'}"
+
+
+def _check_model_name(path: Path, inputs: Sequence[Path]) -> None:
+    check_not_inputs([path], inputs)
+    if path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES:
+        raise FarcutError(f"{path} names a folder or an image: give -o a file such as model.farcut")
+    check_folder(path.parent)
+
+
+def _save(model: Model, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    model.save(path)
+    print("wrote", path)

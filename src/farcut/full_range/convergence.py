@@ -31,6 +31,6 @@ class Convergence:
         return f"{self.solver}, {ending}, largest residual {max(self.residuals, default=0):.1g}"
 
 
-def summary(n_classes: int, eigenvalues: Doubles, convergence: Convergence) -> str:
+def summary(eigenvalues: Doubles, convergence: Convergence) -> str:
     values = " ".join(f"{value:.5f}" for value in eigenvalues)
-    return f"classes: {n_classes}\neigenvalues: {values}\nsolver: {convergence}"
+    return f"eigenvalues: {values}\nsolver: {convergence}"

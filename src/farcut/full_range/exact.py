@@ -50,7 +50,7 @@ class Solution:
     convergence: Convergence
 
     def __str__(self) -> str:
-        return summary(int(self.labels.max()), self.eigenvalues, self.convergence)
+        return f"classes: {self.labels.max()}\n{summary(self.eigenvalues, self.convergence)}"
 
 
 @dataclass(frozen=True, eq=False)

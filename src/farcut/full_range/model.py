@@ -44,8 +44,9 @@ class FullRangeModel(Model):
     embedder: Embedder = field(repr=False)
     centres: Floats = field(repr=False)
 
-    def __str__(self) -> str:
-        return summary(self.n_classes, self.eigenvalues, self.convergence)
+    @property
+    def _choices(self) -> str:
+        return summary(self.eigenvalues, self.convergence)
 
     @property
     def quality(self) -> str:

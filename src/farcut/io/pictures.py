@@ -1,76 +1,90 @@
-"""Pictures for people: label colours, boundary overlays and mean colours."""
+"""Pictures for people: overlays, their legends, and mean colours."""
 
-import colorsys
+from collections.abc import Sequence
+from pathlib import Path
+from xml.etree.ElementTree import Element, ElementTree, SubElement
 
 import numpy as np
-from numpy.typing import NDArray
 
 from farcut.image import Raster
-from farcut.threads import parallel_map
-from farcut.tiling import Labels, Window, strips, whole
+from farcut.io.palette import LABEL_COLOURS, Colours
+from farcut.io.writing import replacing, write_jpeg, write_values
+from farcut.kernels.labels import tint
+from farcut.measuring import Row, sums_by_label
+from farcut.tiling import Labels, grow, strips, whole
 
-Colours = NDArray[np.uint8]
-
-_OKABE_ITO = bytes.fromhex("0072b2 e69f00 009e73 f0e442 cc79a7 56b4e9 d55e00 999999")
-_BOUNDARY = (0, 255, 255)
 _STRIP = 2**19
+_JPEG_SIDE = 65_500
+_LINE = 24  # of the legend, in pixels
 
 
-def label_colours() -> Colours:
-    """A fixed colour for each of the labels 0..255: black, eight for colour-blind readers, then spread hues."""
-    others = [colorsys.hsv_to_rgb(i * 0.618 % 1, 0.45 + i % 3 / 4, 0.95 - i % 4 / 7) for i in range(247)]
-    return np.vstack([[0, 0, 0], np.reshape(list(_OKABE_ITO), (8, 3)), np.multiply(others, 255)]).astype(
-        np.uint8
+def write_overlay(path: Path, raster: Raster, labels: Labels, classes: Labels) -> None:
+    """The image in the tint of each class, with the borders of the labels. Of a volume, the middle slice."""
+    raster, (labels, classes) = middle_slice(raster, labels, classes)
+    view = (slice(None, None, 1 + (max(labels.shape) - 1) // _JPEG_SIDE),) * 2
+    picture, labels, classes = displayable(raster[view]), labels[view], classes[view]
+    for strip in strips(whole(labels.shape), _STRIP):
+        own, (rows, _) = labels[strip], grow(strip, 1, labels.shape)
+        edges, below = np.zeros(own.shape, bool), labels[strip[0].start + 1 : rows.stop]
+        np.not_equal(own[: len(below)], below, out=edges[: len(below)])
+        edges[:, :-1] |= own[:, :-1] != own[:, 1:]
+        tint(classes[strip].ravel(), edges.view(np.uint8).ravel(), LABEL_COLOURS, picture[strip].reshape(-1, 3))
+    write_jpeg(path, picture)
+
+
+def write_means(path: Path, raster: Raster, labels: Labels) -> None:
+    """Each label in its mean colour, and 0 in black. Of a volume, the middle slice."""
+    raster, (labels,) = middle_slice(raster, labels)
+    is_rgb = raster.pixels.dtype == np.uint8 and raster.n_channels == 3
+    sums = sums_by_label(raster.pixels if is_rgb else displayable(raster), labels, int(labels.max()) + 1)
+    means = np.rint(sums[:, :3] / np.maximum(sums[:, 3:], 1)).astype(np.uint8)
+    means[0] = 0
+    if len(means) <= 256:
+        write_values(path, labels.astype(np.uint8, copy=False), means)
+    else:
+        write_values(path, means.take(labels, axis=0), None)
+
+
+def write_legend(path: Path, rows: Sequence[Row]) -> None:
+    """As SVG, in which a name in any script stays text."""
+    texts = [f"{row['class']}: {row['name']}, {row['fraction']:.1%}" for row in rows]
+    size = {"width": str(48 + 12 * max(map(len, texts))), "height": str(_LINE * len(rows) + 8)}
+    legend = Element(
+        "svg", size | {"font-family": "sans-serif", "font-size": "16"}, xmlns="http://www.w3.org/2000/svg"
     )
+    SubElement(legend, "rect", size, fill="white")
+    for line, (row, text) in enumerate(zip(rows, texts, strict=True)):
+        colour = f"#{LABEL_COLOURS[row['class']].tobytes().hex()}"
+        SubElement(
+            legend, "rect", x="8", y=str(_LINE * line + 7), width="24", height="18", fill=colour, stroke="black"
+        )
+        SubElement(legend, "text", x="40", y=str(_LINE * line + 22)).text = text
+    with replacing(path) as draft:
+        ElementTree(legend).write(draft, "utf-8")
 
 
-def middle_slice(raster: Raster, labels: Labels) -> tuple[Raster, Labels]:
+def middle_slice(raster: Raster, *maps: Labels) -> tuple[Raster, Sequence[Labels]]:
     """Of a volume. An image stays as it is."""
-    if labels.ndim < 3:
-        return raster, labels
-    middle = len(labels) // 2
+    if len(raster.shape) < 3:
+        return raster, maps
+    middle = raster.shape[0] // 2
     mask = None if raster.mask is None else raster.mask[middle]
-    return Raster(raster.pixels[middle], mask, raster.spacing[1:]), labels[middle]
+    return Raster(raster.pixels[middle], mask, raster.spacing[1:]), [labels[middle] for labels in maps]
 
 
 def displayable(raster: Raster) -> Colours:
     """A new 8-bit RGB picture of the first three channels. Other types than 8-bit are stretched."""
-    pixels = raster.pixels[..., [0, 1, 1] if raster.n_channels == 2 else slice(3)]
-    picture = np.empty((*raster.shape, 3), np.uint8)
-    if pixels.dtype == np.uint8:
-        picture[:] = pixels
-        return picture
-    values = pixels[raster.valid()]
-    low, high = (
-        np.quantile(values[:: 1 + len(values) // 100_000].astype(float), [0.001, 0.999])
-        if len(values)
-        else (0, 1)
-    )
+    pixels, picture = raster.pixels[..., :3], np.empty((*raster.shape, 3), np.uint8)
+    if pixels.dtype == np.uint8 and pixels.shape[-1] == 3:
+        return pixels.copy()
+    glance = raster.thinned(100_000)
+    values = glance.pixels[..., :3][glance.valid()].astype(float)
+    low, high = np.quantile(values, [0.001, 0.999]) if len(values) and pixels.dtype != np.uint8 else (0, 255)
+    exact = np.result_type(pixels.dtype, np.float32).type
     with np.errstate(all="ignore"):
         for strip in strips(whole(raster.shape), _STRIP):
-            picture[strip] = np.nan_to_num(np.clip((pixels[strip] - low) * (255 / (high - low or 1)), 0, 255))
+            shown = (pixels[strip] - exact(low)) * exact(255 / (high - low or 1))
+            stretched = np.fmin(np.fmax(shown, 0, out=shown), 255, out=shown).astype(np.uint8)
+            for channel in range(3):
+                picture[strip][..., channel] = stretched[..., min(channel, pixels.shape[-1] - 1)]
     return picture
-
-
-def mean_colours(picture: Colours, labels: Labels) -> Colours:
-    """The mean colour of each label, and black for 0."""
-    size = int(labels.max()) + 1
-
-    def add_up(strip: Window) -> NDArray[np.float64]:
-        own = labels[strip].astype(np.intp).ravel()
-        return np.array(
-            [np.bincount(own, weights, size) for weights in (*picture[strip].reshape(-1, 3).T, None)]
-        )
-
-    *sums, counts = np.sum(parallel_map(add_up, strips(whole(labels.shape), max(_STRIP, 16 * size))), axis=0)
-    means = np.rint(np.transpose(sums / np.maximum(counts, 1))).astype(np.uint8)
-    means[0] = 0
-    return np.asarray(means)
-
-
-def draw_boundaries(picture: Colours, labels: Labels) -> None:
-    """Colour the pixels whose right or lower neighbour has another label."""
-    edges = np.zeros(labels.shape, bool)
-    np.not_equal(labels[:-1], labels[1:], out=edges[:-1])
-    edges[:, :-1] |= labels[:, :-1] != labels[:, 1:]
-    picture.reshape(-1, 3)[np.flatnonzero(edges)] = _BOUNDARY

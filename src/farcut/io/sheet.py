@@ -7,7 +7,8 @@ import PIL.Image
 import PIL.ImageDraw
 
 from farcut.image import Raster
-from farcut.io.pictures import Colours, displayable, label_colours, middle_slice
+from farcut.io.palette import LABEL_COLOURS, Colours
+from farcut.io.pictures import displayable, middle_slice
 from farcut.tiling import Labels
 
 _SIDE, _CAPTION, _GAP = 512, 30, 8
@@ -15,11 +16,11 @@ _SIDE, _CAPTION, _GAP = 512, 30, 8
 
 def panel(raster: Raster, labels: Labels, caption: str) -> PIL.Image.Image:
     """The image, tinted by its labels where they are not 0."""
-    raster, labels = middle_slice(raster, labels)
+    raster, (labels,) = middle_slice(raster, labels)
     step = max(max(labels.shape) // _SIDE, 1)
     view = np.s_[::step, ::step]
     picture, shown = displayable(raster[view]), labels[view].astype(np.intp)
-    tinted = picture.mean(axis=-1, keepdims=True) * 0.45 + label_colours()[(shown - 1) % 255 + 1] * 0.55
+    tinted = picture.mean(axis=-1, keepdims=True) * 0.45 + LABEL_COLOURS[(shown - 1) % 255 + 1] * 0.55
     small = PIL.Image.fromarray(np.where(shown[..., None] > 0, tinted, picture).astype(np.uint8))
     small = small.resize([max(round(n * _SIDE / max(small.size)), 1) for n in small.size])
     card = PIL.Image.new("RGB", (_SIDE + _GAP, small.height + _CAPTION + _GAP), "white")

@@ -29,7 +29,8 @@ def read_labels(path: str | os.PathLike[str], *, axes: str | None = None) -> lis
             case ".jpg" | ".jpeg":
                 raise FarcutError("JPEG changes values, so it cannot hold labels: use PNG or TIFF")
             case _:
-                return [_one_label_per_colour(decode(Path(path), axes).upright())]
+                stored = decode(Path(path), axes)
+                return [_one_label_per_colour(stored.upright(stored.samples))]
 
 
 def _one_label_per_colour(samples: NDArray[Any]) -> NDArray[Any]:

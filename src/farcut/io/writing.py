@@ -4,77 +4,76 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+import imagecodecs
 import numpy as np
 import PIL.Image
-import tifffile
+from numpy.typing import ArrayLike, NDArray
 
 from farcut.errors import FarcutError
-from farcut.image import Raster
-from farcut.io.pictures import Colours, displayable, draw_boundaries, label_colours, mean_colours, middle_slice
+from farcut.image import Image
+from farcut.io.geotiff import write_geotiff
+from farcut.io.palette import LABEL_COLOURS, Colours
+from farcut.io.tiff import write_tiff
 from farcut.kmeans import Floats
-from farcut.threads import parallel_map
-from farcut.tiling import Labels
+from farcut.regions.splitting import as_labels
 
-_JPEG_SIDE = 65_500
+PNG_LABELS = 65_535
 
 
 def check_label_name(path: Path, ndim: int = 2, largest: int = 0) -> None:
     """Refuse a name whose format would change the labels."""
     suffix = path.suffix.lower()
-    if suffix not in (".png", ".tif", ".tiff"):
+    if suffix not in (".png", ".tif", ".tiff", ".gtif"):
         raise FarcutError(f"{path}: labels need a lossless format: end the name in .png or .tif")
-    if suffix == ".png" and (ndim != 2 or largest > 65_535):
+    if suffix == ".png" and (ndim != 2 or largest > PNG_LABELS):
         raise FarcutError(
             f"{path}: PNG cannot hold {'a volume' if ndim != 2 else f'{largest} labels'}: use .tif"
         )
 
 
-def write_labels(path: Path, labels: Labels) -> None:
-    """Write the true integers. Up to 255 labels also get a palette, so that any viewer shows them."""
+def write_labels(path: str | os.PathLike[str], labels: ArrayLike, like: Image | None = None) -> None:
+    """Write the true integers as PNG or TIFF. Up to 255 labels also get a palette, for any viewer.
+
+    A TIFF gets the pixel size or the georeferencing of `like`.
+    """
+    labels = as_labels(labels)
     largest = int(labels.max())
-    check_label_name(path, labels.ndim, largest)
-    labels = labels.astype(np.min_scalar_type(largest), copy=False)
-    palette = label_colours() if largest < 256 else None
-    if path.suffix.lower() == ".png":
-        _write_png(path, labels, palette)
-    else:
-        _write_tiff(path, labels, palette)
+    check_label_name(Path(path), labels.ndim, largest)
+    if labels.ndim < 2 or (like and like.shape != labels.shape):
+        raise FarcutError(f"labels of shape {labels.shape} are not those of {like or 'an image'}")
+    narrow = labels.astype(np.min_scalar_type(largest), copy=False)
+    write_values(Path(path), narrow, LABEL_COLOURS if largest < 256 else None, like, nodata=0)
 
 
-def write_pictures(overlay_path: Path, mean_path: Path, raster: Raster, labels: Labels) -> None:
-    """Write the boundaries over the image, and each label in its mean colour. Of a volume, the middle slice."""
-    raster, labels = middle_slice(raster, labels)
-    picture = displayable(raster)
-    means = mean_colours(picture, labels)
-
-    def write_overlay() -> None:
-        step = 1 + (max(labels.shape) - 1) // _JPEG_SIDE
-        shown = np.ascontiguousarray(picture[::step, ::step])
-        draw_boundaries(shown, labels[::step, ::step])
-        write_jpeg(overlay_path, shown)
-
-    def write_means() -> None:
-        if len(means) <= 256:
-            _write_png(mean_path, labels.astype(np.uint8, copy=False), means)
-        else:
-            _write_png(mean_path, means.take(labels, axis=0), None)
-
-    parallel_map(lambda write: write(), [write_overlay, write_means])
-
-
-def write_confidence(path: Path, confidence: Floats) -> None:
+def write_confidence(path: Path, confidence: Floats, like: Image) -> None:
     """Write 8-bit grey, in which 255 stands for 1."""
-    grey = (confidence * 255 + 0.5).astype(np.uint8)
-    if path.suffix.lower() == ".png":
-        _write_png(path, grey, None)
-    else:
-        _write_tiff(path, grey, None)
+    write_values(path, (confidence * 255 + 0.5).astype(np.uint8), None, like)
+
+
+def write_values(
+    path: Path,
+    values: NDArray[Any],
+    palette: Colours | None,
+    like: Image | None = None,
+    nodata: int | None = None,
+) -> None:
+    with replacing(path) as draft:
+        if path.suffix.lower() == ".png":
+            picture = PIL.Image.fromarray(values)
+            if palette is not None:
+                picture.putpalette(palette.tobytes())
+            picture.save(draft, "PNG", compress_level=2)
+        elif like and like.georeference:
+            write_geotiff(draft, values, palette, like.georeference, nodata)
+        else:
+            write_tiff(draft, values, palette, like.spacing if like else None, like.unit if like else None)
 
 
 def write_jpeg(path: Path, picture: Colours) -> None:
     with replacing(path) as draft:
-        PIL.Image.fromarray(picture).save(draft, "JPEG", quality=90, subsampling=0)
+        draft.write_bytes(imagecodecs.jpeg8_encode(picture, 90, subsampling="444"))
 
 
 @contextmanager
@@ -88,23 +87,3 @@ def replacing(path: Path) -> Iterator[Path]:
         raise FarcutError(f"cannot write {path}: {error.strerror or error}") from error
     finally:
         draft.unlink(missing_ok=True)
-
-
-def _write_tiff(path: Path, values: Labels, palette: Colours | None) -> None:
-    with replacing(path) as draft:
-        tifffile.imwrite(
-            draft,
-            values,
-            photometric="minisblack" if palette is None else "palette",
-            colormap=None if palette is None else palette.T * np.uint16(257),
-            compression="zlib",
-            metadata={"axes": "ZYX"[-values.ndim :]},
-        )
-
-
-def _write_png(path: Path, values: Labels, palette: Colours | None) -> None:
-    picture = PIL.Image.fromarray(values)
-    if palette is not None:
-        picture.putpalette(palette.tobytes())
-    with replacing(path) as draft:
-        picture.save(draft, "PNG", compress_level=2)

@@ -19,6 +19,9 @@ def _array(dtype: str, ndim: int, *, readonly: bool = True) -> object:
 
 
 # A read-only type accepts writable arrays too, so neither kind triggers a second compilation.
+Bytes1 = Annotated[NDArray[np.uint8], _array("uint8", 1)]
+Bytes2 = Annotated[NDArray[np.uint8], _array("uint8", 2)]
+Doubles2 = Annotated[NDArray[np.float64], _array("float64", 2)]
 Floats1 = Annotated[NDArray[np.float32], _array("float32", 1)]
 Floats2 = Annotated[NDArray[np.float32], _array("float32", 2)]
 Floats3 = Annotated[NDArray[np.float32], _array("float32", 3)]
@@ -27,6 +30,7 @@ Indices2 = Annotated[NDArray[np.int64], _array("int64", 2)]
 Words1 = Annotated[NDArray[np.uint16], _array("uint16", 1)]
 Words2 = Annotated[NDArray[np.uint16], _array("uint16", 2)]
 Words3 = Annotated[NDArray[np.uint16], _array("uint16", 3)]
+OutBytes2 = Annotated[NDArray[np.uint8], _array("uint8", 2, readonly=False)]
 OutFloats1 = Annotated[NDArray[np.float32], _array("float32", 1, readonly=False)]
 OutFloats2 = Annotated[NDArray[np.float32], _array("float32", 2, readonly=False)]
 OutFloats3 = Annotated[NDArray[np.float32], _array("float32", 3, readonly=False)]

@@ -32,6 +32,12 @@ class Regions:
     classes: Labels
     areas: NDArray[np.int64]
 
+    def class_map(self) -> Labels:
+        result = np.empty(self.labels.shape, self.classes.dtype)
+        for strip in strips(whole(result.shape), _STRIP):
+            result[strip] = self.classes.take(self.labels[strip])
+        return result
+
     def classified(self, classes: Labels) -> "Regions":
         """The same regions, each with the class that most of its pixels have in a map of `classes`."""
         shape = len(self.areas), int(classes.max()) + 1
@@ -55,12 +61,7 @@ def split(classes: ArrayLike, *, min_size: float = 1) -> Regions:
     >>> regions.labels.tolist(), regions.classes.tolist()
     ([[1, 1, 1, 1, 1, 2, 2, 3, 3]], [0, 1, 3, 1])
     """
-    classes = np.asarray(classes)
-    if classes.dtype.kind not in "biu" or not classes.size or not 1 <= classes.ndim <= 3 or classes.min() < 0:
-        raise FarcutError(
-            "regions need a map of whole numbers from 0 up with 1 to 3 axes, "
-            f"not {classes.dtype} of shape {classes.shape}"
-        )
+    classes = as_labels(classes)
     check_number("min_size", min_size, 0, np.inf)
     grid = strips(whole(classes.shape), _STRIP)
     pieces, starts = survey(classes, grid)
@@ -73,6 +74,15 @@ def split(classes: ArrayLike, *, min_size: float = 1) -> Regions:
 
     parallel_map(fill, range(len(grid)))
     return Regions(labels, np.insert(graph.classes, 0, 0), np.insert(graph.areas, 0, 0))
+
+
+def as_labels(labels: ArrayLike) -> Labels:
+    array = np.asarray(labels)
+    if array.dtype.kind not in "biu" or not array.size or not 1 <= array.ndim <= 3 or array.min() < 0:
+        raise FarcutError(
+            f"labels must be whole numbers from 0 up with 1 to 3 axes, not {array.dtype} of shape {array.shape}"
+        )
+    return array.astype(np.uint8) if array.dtype == bool else array
 
 
 def _absorb_small(graph: Graph, min_size: float) -> tuple[Graph, Nodes]:

@@ -16,7 +16,7 @@ from farcut.kmeans import Floats
 
 _FLOOR = 1 / 255
 _MAX_ITERATIONS = 50
-_TOP = 126
+_TOP = 190
 # A relative error calls for fine levels near 0, hence the squares. One level lies beyond 1.
 _LEVELS = (np.arange(_TOP + 2, dtype=np.float32) / _TOP) ** 2
 

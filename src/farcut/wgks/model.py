@@ -45,10 +45,11 @@ class WGKSModel(Model):
     features: Features = field(repr=False)
     costs: Floats = field(repr=False)
 
-    def __str__(self) -> str:
+    @property
+    def _choices(self) -> str:
         weights = ", ".join(f"{name} {weight:.3f}" for name, weight in self.weights.items())
         scores = ", ".join(f"{sigma:g}: {score:.5f}" for sigma, score in self.scores.items())
-        return f"classes: {self.n_classes}\nweights: {weights}\nsigma: {self.sigma:g}\nF_RC by sigma: {scores}"
+        return f"weights: {weights}\nsigma: {self.sigma:g}\nF_RC by sigma: {scores}"
 
     @property
     def quality(self) -> str:

@@ -1,0 +1,178 @@
+"""From what the command names to masked, calibrated images, one in memory at a time."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from farcut.cli.messages import Failures
+from farcut.cli.options import Reading, numbers
+from farcut.depth import Depth
+from farcut.errors import FarcutError
+from farcut.glass import tissue_mask
+from farcut.image import NOTHING_VALID, Image, Mask, Raster, as_raster
+from farcut.io.reading import naming, read, read_mask
+from farcut.lazy import Lazy
+from farcut.tiling import Shape
+from farcut.units import METRES, calibration
+
+IMAGE_SUFFIXES = (".png", ".tif", ".tiff", ".gtif", ".btf", ".svs", ".jpg", ".jpeg", ".gif", ".bmp", ".webp")
+
+_RESULT = re.compile(r"(.+?)(-\d+)?(_k\d+)?_(labels|overlay|mean|confidence|sheet)")
+_REMEMBERED: dict[str, Any] = {"axes": str, "level": int, "bands": str, "banner": int, "glass": "True".__eq__}
+
+
+def files_in(folder: Path, suffixes: Sequence[str]) -> list[Path]:
+    """The files of those kinds in a folder, by name, without the hidden ones."""
+    return sorted(p for p in folder.iterdir() if p.suffix.lower() in suffixes and not p.name.startswith("."))
+
+
+def remembered(reading: Reading) -> dict[str, str]:
+    """The options that a Model keeps. A mask or a pixel size may not hold for other images."""
+    kept = {name: str(value) for name in _REMEMBERED if (value := getattr(reading, name)) is not None}
+    return kept | ({"mask": reading.mask.name} if reading.mask else {})
+
+
+def recalled(reading: Reading, options: Mapping[str, str]) -> Reading:
+    """`reading`, with a Model's options for those that are not given."""
+    missing = [name for name in _REMEMBERED if name in options and getattr(reading, name) is None]
+    return replace(reading, **{name: _REMEMBERED[name](options[name]) for name in missing})
+
+
+class Batch:
+    """The input files. One that cannot be used is named and passed over."""
+
+    def __init__(self, inputs: Sequence[Path], reading: Reading) -> None:
+        self.reading, self.failures = reading, Failures()
+        self._bands = None if reading.bands is None else numbers(reading.bands)
+        self._spacing = None if reading.spacing is None else _parse_spacing(reading.spacing)
+        is_folder = reading.mask and reading.mask.is_dir()
+        self.mask_paths = (
+            [] if not reading.mask else files_in(reading.mask, IMAGE_SUFFIXES) if is_folder else [reading.mask]
+        )
+        self._masks = Lazy(self.mask_paths, lambda path: read_mask(path, axes=reading.axes))
+        if reading.mask and not is_folder:
+            self._masks[0]  # a bad one stops the command once, and not each input
+        found = [path for each in inputs for path in (self._images_in(each) if each.is_dir() else [each])]
+        self.paths = list({path.absolute(): path for path in found}.values())
+        self.images = Lazy(self.paths, self._load)
+        self.shapes: dict[int, Shape] = {}
+        """Of the files that have been read."""
+
+    def usable(self) -> Iterator[int]:
+        """The index of each file that reads and has a valid pixel. How it reads is said once."""
+        for index, path in enumerate(self.paths):
+            if path in self.failures:
+                continue
+            with self.failures.noting(path):
+                self._check(index)
+            if path not in self.failures:
+                yield index
+
+    def of_one_kind(self, slices: bool, check: Callable[[Image], object] = bool) -> list[int]:
+        """Those of the commonest dimensions, channels and depth, which can share a Model."""
+        kinds = {}
+        for index in self.usable():
+            with self.failures.noting(self.paths[index]):
+                check(self.images[index])
+                kinds[index] = _kind(as_raster(self.images[index]), slices)
+        if not kinds:
+            return []
+        counts = Counter((form, depth.dtype) for form, depth in kinds.values())
+        form, depth = max(kinds.values(), key=lambda kind: counts[kind[0], kind[1].dtype])
+        for index, (own, own_depth) in kinds.items():
+            if own != form or not depth.suits(own_depth):
+                ours, theirs = (own, form) if own != form else (own_depth, depth)
+                self.failures.note(
+                    self.paths[index], f"it is {ours}, and others are {theirs}: segment it by itself"
+                )
+        return [index for index in kinds if self.paths[index] not in self.failures]
+
+    def _check(self, index: int) -> None:
+        if not as_raster(image := self.images[index]).valid().any():
+            raise FarcutError(NOTHING_VALID)
+        if index not in self.shapes:
+            self.shapes[index] = image.shape
+            print(f"{self.paths[index]}: {image}")
+
+    def _images_in(self, folder: Path) -> list[Path]:
+        """Without masks, and without the results of an earlier run."""
+        paths = files_in(folder, IMAGE_SUFFIXES)
+        stems, masks = {stem_of(path) for path in paths}, {path.resolve() for path in self.mask_paths}
+        ours = {path for path in paths if (match := _RESULT.fullmatch(path.stem)) and match[1] in stems}
+        if not (paths := [path for path in paths if path not in ours and path.resolve() not in masks]):
+            raise FarcutError(f"{folder} holds no file that ends in {', '.join(IMAGE_SUFFIXES)}")
+        return paths
+
+    def _load(self, path: Path) -> Image:
+        options = self.reading
+        image = read(path, axes=options.axes, level=options.level or 0, bands=self._bands)
+        with naming(path):
+            masks = [] if image.mask is None else [image.mask]
+            if options.mask:
+                masks.append(_fitted(self._masks[self._mask_of(path)], image))
+            if options.banner:
+                rows, full = image.shape[-2], (image.full_shape or image.shape)[-2]
+                masks.append(np.arange(1, rows + 1)[:, None] * full <= (full - options.banner) * rows)
+            image = replace(image, mask=_all(masks, image))
+            image = replace(image, mask=tissue_mask(image)) if options.glass else image
+            return _calibrated(image, *self._spacing) if self._spacing else image
+
+    def _mask_of(self, path: Path) -> int:
+        if self.mask_paths == [self.reading.mask]:
+            return 0
+        stem = stem_of(path)
+        own = [i for i, mask in enumerate(self.mask_paths) if stem_of(mask).removesuffix("_mask") == stem]
+        if len(own) != 1:
+            raise FarcutError(
+                f"{self.reading.mask} holds {len(own)} masks named {stem} or {stem}_mask, not one"
+            )
+        return own[0]
+
+
+def stem_of(path: Path) -> str:
+    return re.sub(r"(?i)\.ome$", "", path.stem)
+
+
+def _kind(raster: Raster, slices: bool) -> tuple[str, Depth]:
+    channels = f"{raster.n_channels} channel{'s' * (raster.n_channels > 1)}"
+    return f"{2 if slices else len(raster.shape)}-D with {channels}", Depth.of(raster)
+
+
+def _all(masks: list[Mask], image: Image) -> Mask | None:
+    return np.broadcast_to(reduce(np.logical_and, masks), image.shape) if masks else None
+
+
+def _fitted(mask: Mask, image: Image) -> Mask:
+    """A mask may be drawn at full resolution for a level of a pyramid, and on one slice for a volume."""
+    shape = image.shape[-mask.ndim :]
+    if mask.shape == shape:
+        return mask
+    if mask.shape != (image.full_shape or ())[-mask.ndim :]:
+        raise FarcutError(f"the mask has shape {mask.shape}, but the image has shape {image.shape}")
+    return mask[
+        np.ix_(*((2 * np.arange(n) + 1) * full // (2 * n) for n, full in zip(shape, mask.shape, strict=True)))
+    ]
+
+
+def _parse_spacing(text: str) -> tuple[tuple[float, ...], str | None]:
+    number = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?"
+    match = re.fullmatch(rf"({number}(?:,{number})*)(\D*)", text.replace(" ", ""))
+    sizes = [float(size) for size in match[1].split(",")] if match else [0.0]
+    if not match or not all(sizes) or (match[2] not in METRES and (match[2] or len(sizes) == 1)):
+        raise FarcutError(
+            f"--spacing takes sizes with a decimal point and a unit, as in 0.25um or 50,4,4nm, not {text!r}"
+        )
+    return calibration(sizes, match[2])
+
+
+def _calibrated(image: Image, sizes: tuple[float, ...], unit: str | None) -> Image:
+    if len(sizes) not in (1, len(image.shape)):
+        raise FarcutError(f"--spacing gives {len(sizes)} sizes, but the image is {len(image.shape)}-D")
+    steps = np.multiply(sizes, np.divide(image.full_shape or image.shape, image.shape))
+    return replace(image, spacing=tuple(steps.tolist()), unit=unit)

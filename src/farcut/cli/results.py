@@ -1,0 +1,140 @@
+"""Label one image, and write all that comes of it."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from farcut.cli.messages import Show
+from farcut.cli.options import Writing
+from farcut.cli.outputs import Outputs
+from farcut.errors import FarcutError, FarcutWarning
+from farcut.image import Image, as_raster
+from farcut.io.geojson import check_outlines, write_geojson
+from farcut.io.pictures import write_legend, write_means, write_overlay
+from farcut.io.sheet import contact_sheet, panel
+from farcut.io.tables import write_table
+from farcut.io.writing import PNG_LABELS, check_label_name, write_confidence, write_jpeg, write_labels
+from farcut.kmeans import Floats
+from farcut.measuring import Row, measure
+from farcut.model import Model, Progress, check_min_size
+from farcut.regions.splitting import Regions, split
+from farcut.threads import parallel_map
+from farcut.tiling import Labels
+
+
+class Results:
+    def __init__(self, outputs: Outputs, options: Writing) -> None:
+        for size in options.min_size, options.min_area:
+            check_min_size(size)
+        if options.min_size is not None and options.min_area is not None:
+            raise FarcutError("give --min-size or --min-area, not both")
+        self.outputs, self.options = outputs, options
+        self._rows: dict[str, list[Row]] = defaultdict(list)
+
+    def check(self, image: Image) -> None:
+        """Refuse what could not be written, before it is computed."""
+        self._min_size(image)
+        if self.options.geojson:
+            check_outlines(len(image.shape))
+        if self.outputs.label_file:
+            check_label_name(self.outputs.label_file, len(image.shape))
+
+    def label(self, index: int, image: Image, models: Sequence[Model], show: Show) -> None:
+        """With several Models, also a contact sheet."""
+        self.check(image)
+        name, panels = Path(image.name or "").name, []
+        for tag, model in zip(self.outputs.tags, models, strict=True):
+            classes, regions, confidence = self._predict(model, image, partial(show, f"Labelling {name}"))
+            show(f"Writing {name}", 1, 1)
+            self.write(index, image, classes, model.names, regions, confidence, tag)
+            if tag:
+                panels.append(panel(as_raster(image), classes, f"k = {model.n_classes}, {model.quality}"))
+        if panels:
+            plain = panel(as_raster(image), np.zeros_like(classes), "the image")
+            write_jpeg(sheet := self.outputs.path(index, "_sheet.jpg"), contact_sheet([plain, *panels]))
+            print("wrote", sheet)
+
+    def write(
+        self,
+        index: int,
+        image: Image,
+        classes: Labels,
+        names: Sequence[str] = (),
+        regions: Regions | None = None,
+        confidence: Floats | None = None,
+        tag: str = "",
+    ) -> None:
+        options, raster, least = self.options, as_raster(image), self._min_size(image)
+        if not regions and (options.regions or options.geojson or least):
+            regions = split(classes, min_size=least or 1)
+        classes = regions.class_map() if regions else classes
+        labels = regions.labels if regions and options.regions else classes
+        file, suffix = self.outputs.label_file, self._suffix(image, labels)
+
+        def path(ending: str) -> Path:
+            return self.outputs.path(index, tag + ending)
+
+        jobs: dict[Path, Callable[[Path], Any]] = {}
+        jobs[file or path(f"_labels{suffix}")] = lambda to: write_labels(to, labels, image)
+        rows = [] if file else measure(image, classes, names)
+        if not file:
+            jobs[path("_overlay.jpg")] = lambda to: write_overlay(to, raster, labels, classes)
+            jobs[path("_mean.png")] = lambda to: write_means(to, raster, labels)
+            jobs[path("_legend.svg")] = lambda to: write_legend(to, rows)
+            if regions and options.regions:
+                jobs[path("_regions.csv")] = lambda to: write_table(to, measure(image, regions, names))
+        if confidence is not None:
+            jobs[path(f"_confidence{suffix}")] = lambda to: write_confidence(to, confidence, image)
+        if regions and options.geojson:
+            jobs[path(".geojson")] = lambda to: write_geojson(to, regions, image, names, min_size=least or 0)
+        self.outputs.folder.mkdir(parents=True, exist_ok=True)
+        parallel_map(lambda to: jobs[to](to), jobs)
+        self._rows[tag] += rows
+        print("wrote", ", ".join(map(str, jobs)))
+
+    def write_tables(self) -> None:
+        for tag, rows in self._rows.items():
+            if rows:
+                write_table(self.outputs.table(tag), rows)
+                print("wrote", self.outputs.table(tag))
+
+    def _predict(
+        self, model: Model, image: Image, progress: Progress
+    ) -> tuple[Labels, Regions | None, Floats | None]:
+        """A 2-D Model takes a volume slice by slice."""
+        options, regions = self.options, None
+        if len(image.shape) == 3 and len(model.spacing) == 2:
+            classes = np.empty(image.shape, np.uint8)
+            confidence = np.empty(image.shape, np.float32) if options.confidence else None
+            for z, part in enumerate(image.slices()):
+                classes[z] = model.label(raster := model.accept(part))
+                if confidence is not None:
+                    confidence[z] = model.rate(raster)
+                progress(z + 1, len(classes))
+            return classes, None, confidence
+        classes = model.label(raster := model.accept(image), progress)
+        if options.regions:
+            regions = model.split(raster, classes, self._min_size(image))
+        return classes, regions, model.rate(raster) if options.confidence else None
+
+    def _min_size(self, image: Image) -> float | None:
+        if self.options.min_area is None:
+            return self.options.min_size
+        if not image.pixel_area:
+            raise FarcutError(
+                "--min-area needs a pixel size, and the file gives none: add --spacing, or use --min-size"
+            )
+        return round(self.options.min_area / image.pixel_area, 6)
+
+    def _suffix(self, image: Image, labels: Labels) -> str:
+        needs_tiff = image.georeference or image.unit
+        if not (file := self.outputs.label_file):
+            return ".tif" if needs_tiff or labels.ndim != 2 or labels.max() > PNG_LABELS else ".png"
+        if needs_tiff and file.suffix.lower() == ".png":
+            warnings.warn(f"{file}: PNG keeps no pixel size or georeferencing, and .tif does", FarcutWarning, 1)
+        return file.suffix

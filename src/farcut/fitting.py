@@ -1,0 +1,86 @@
+"""From checked images to Models, by any method."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
+from importlib.metadata import version
+from numbers import Integral
+
+from farcut.auto.fitting import AutoFitter
+from farcut.auto.settings import Auto
+from farcut.auto.shading import evenly_lit_if_better
+from farcut.depth import Depth
+from farcut.errors import FarcutError, check_integer
+from farcut.full_range.exact import Solution, pose
+from farcut.full_range.fitting import fit_full_range
+from farcut.full_range.settings import FullRange
+from farcut.image import Raster
+from farcut.lazy import Lazy
+from farcut.lighting import flattened
+from farcut.limits import MAX_CLASSES
+from farcut.methods import Method
+from farcut.model import Model
+from farcut.numbering import warn_if_fewer
+from farcut.seeding import Seed, generator
+from farcut.wgks.fitting import fit_wgks
+from farcut.wgks.settings import WGKS
+
+
+def fit_rasters(
+    rasters: Sequence[Raster], ks: Sequence[int | None], method: Method, rng: Seed, flatten: bool | None = None
+) -> list[Model]:
+    """A Model for each k. `rasters` may load its items on demand."""
+    if method.whole_image:
+        raise FarcutError(
+            "exact, binary and word-weighted are whole-image solves, which give no Model: use segment"
+        )
+    if not rasters:
+        raise FarcutError("there is no image to fit to")
+    ks, depth = check_counts(ks, method), Depth.of(rasters[0])
+
+    def checked(raster: Raster) -> Raster:
+        depth.check(raster)
+        return raster
+
+    def fit_all(flatten: bool) -> list[Model]:
+        fitter = _fitter(
+            Lazy(rasters, lambda raster: flattened(checked(raster)) if flatten else checked(raster)),
+            method,
+            rng,
+        )
+        seed = int(rng) if isinstance(rng, Integral) else None
+        return [replace(fitter(k), flatten=flatten, depth=depth, seed=seed, version=_version()) for k in ks]
+
+    models = fit_all(bool(flatten))
+    if flatten is None and isinstance(method, Auto):
+        models = evenly_lit_if_better(rasters, models, lambda: fit_all(True))
+    for model, k in zip(models, ks, strict=True):
+        warn_if_fewer(model.n_classes, k or 0)
+    return models
+
+
+def solve_whole(raster: Raster, k: int | None, method: FullRange, rng: Seed, flatten: bool | None) -> Solution:
+    count = _checked_classes(k)
+    return pose(flattened(raster) if flatten else raster, method, generator(rng)).solve(count)
+
+
+def check_counts(ks: Sequence[int | None], method: Method) -> list[int | None]:
+    return [None if k is None and not isinstance(method, FullRange) else _checked_classes(k) for k in ks]
+
+
+def _checked_classes(n_classes: int | None) -> int:
+    if n_classes is None:
+        raise FarcutError("this method needs the number of classes: give n_classes, or -k on the command line")
+    check_integer("the number of classes", n_classes, 1, MAX_CLASSES)
+    return int(n_classes)
+
+
+def _fitter(rasters: Sequence[Raster], method: Method, rng: Seed) -> Callable[[int | None], Model]:
+    if isinstance(method, Auto):
+        return AutoFitter(rasters, method, generator(rng))
+    if isinstance(method, WGKS):
+        return lambda k: fit_wgks(rasters, k, method, generator(rng))
+    return lambda k: fit_full_range(rasters, _checked_classes(k), method, generator(rng))
+
+
+_version = cache(lambda: version("farcut"))

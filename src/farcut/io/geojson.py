@@ -1,0 +1,73 @@
+"""Regions as polygons with holes, traced by rasterio."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from farcut.errors import FarcutError
+from farcut.image import Image
+from farcut.io.geotiff import rasterio_for
+from farcut.io.palette import LABEL_COLOURS
+from farcut.io.writing import replacing
+from farcut.measuring import name_of
+from farcut.regions.splitting import Regions, split
+
+
+def write_geojson(
+    path: str | os.PathLike[str],
+    labels: ArrayLike | Regions,
+    like: Image | None = None,
+    names: Sequence[str] = (),
+    *,
+    min_size: float = 0,
+) -> None:
+    """Write each region of at least `min_size` pixels as a polygon along the edges of its pixels.
+
+    Coordinates are pixels of `like` at full resolution, from its top left corner, and the properties are
+    those of a QuPath annotation. A georeferenced image gives longitude and latitude instead.
+    """
+    regions = labels if isinstance(labels, Regions) else split(labels)
+    like = like or Image(regions.labels)
+    check_outlines(regions.labels.ndim)
+    if like.shape != regions.labels.shape:
+        raise FarcutError(f"labels of shape {regions.labels.shape} are not those of {like}")
+    kept, place = regions.areas >= max(min_size, 1), like.georeference
+    with rasterio_for("GeoJSON") as rasterio, replacing(Path(path)) as draft, draft.open("w") as file:
+        place = place if place and place.crs and not place.gcps else None
+        transform = (
+            place.transform
+            if place
+            else rasterio.Affine.scale(*np.divide(like.full_shape or like.shape, like.shape)[::-1].tolist())
+        )
+        numbers = regions.labels if regions.labels.itemsize <= 2 else regions.labels.astype(np.int32)
+        file.write('{"type": "FeatureCollection", "features": [')
+        for i, (polygon, number) in enumerate(rasterio.features.shapes(numbers, kept[numbers], 4, transform)):
+            polygon = rasterio.warp.transform_geom(place.crs, "OGC:CRS84", polygon) if place else polygon
+            feature = {
+                "type": "Feature",
+                "geometry": polygon,
+                "properties": _properties(regions, int(number), like, names),
+            }
+            file.write("," * (i > 0) + "\n" + json.dumps(feature, separators=(",", ":")))
+        file.write("\n]}\n")
+
+
+def check_outlines(ndim: int) -> None:
+    with rasterio_for("GeoJSON"):
+        if ndim != 2:
+            raise FarcutError(f"GeoJSON holds the outlines of a 2-D image, and this one is {ndim}-D")
+
+
+def _properties(regions: Regions, number: int, like: Image, names: Sequence[str]) -> dict[str, Any]:
+    own, pixels = int(regions.classes[number]), int(regions.areas[number])
+    area = {f"Area {like.unit}^2": pixels * like.pixel_area} if like.pixel_area else {}
+    return {
+        "objectType": "annotation",
+        "classification": {"name": name_of(own, names), "color": LABEL_COLOURS[(own - 1) % 255 + 1].tolist()},
+        "measurements": {"Class": own, "Region": number, **area},
+    }
