@@ -185,6 +185,15 @@ def test_an_anisotropic_volume(k):
     assert np.mean(labels != truth) < 0.01
 
 
+def test_textures_in_thick_slices_are_told_apart_within_the_slices(tmp_path):
+    truth = np.stack([np.roll(shapes(128, 160), 2 * z, axis=1) for z in range(6)])
+    volume = np.stack([weave(each, seed=z) for z, each in enumerate(truth)])
+    farcut.fit(volume, 3, channel_axis=None, spacing=(10, 1, 1)).save(tmp_path / "m")
+    model = farcut.load(tmp_path / "m")
+    assert {each.feature.thick for each in model.labeller.vocabulary.dictionaries} == {(0,)}
+    assert error(model.predict(volume, channel_axis=None), truth) < 0.08
+
+
 def test_a_shaded_scene_is_cut_along_its_edges():
     light = np.linspace(0.25, 1, TRUTH.shape[0])[:, None, None]
     image, mask = (paint(TRUTH, 6) * light).astype(np.uint8), hole(TRUTH.shape)

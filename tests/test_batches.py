@@ -63,6 +63,15 @@ def test_results_with_one_stem_do_not_overwrite_each_other(run):
     assert sorted(labels(path).shape[1] for path in Path("out").glob("*_labels.png")) == [90, 91, 92, 93]
 
 
+def test_classes_that_only_tell_files_apart_get_a_hint(run):
+    for name, level in {"a": 60, "b": 160}.items():
+        tifffile.imwrite(f"{name}.tif", IMAGE[..., 1] // 8 + np.uint8(level))
+    code, _, (warning,) = run("segment a.tif b.tif -k 2")
+    assert (code, "--match-brightness" in warning) == (0, True)
+    assert run("segment a.tif b.tif -k 2 --match-brightness")[::2] == (0, [])
+    np.testing.assert_array_equal(labels("farcut-out/a_labels.png"), labels("farcut-out/b_labels.png"))
+
+
 def test_a_folder_of_masks(run):
     Path("masks").mkdir()
     PIL.Image.fromarray(hole(TRUTH.shape)).save("masks/x_mask.png")

@@ -160,4 +160,4 @@ def test_every_public_file_is_segmented_or_refused_with_its_cause(data, run):
     assert (code, len(errors)) == (1, 2)
     assert any("all-nodata" in line and "no valid pixel" in line for line in errors)
     assert any("multipage" in line and "--axes" in line for line in errors)
-    assert out.count("_legend.svg") > 60
+    assert out.count("*_legend.svg") > 60

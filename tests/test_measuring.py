@@ -113,6 +113,9 @@ def test_auto_evens_the_light_only_where_it_hides_classes():
 def test_any_image_can_be_flattened(shape, dtype):
     image = np.random.default_rng(0).integers(0, 5, shape).astype(dtype)
     assert farcut.segment(image, 1, flatten=True, channel_axis=None).all()
+    assert (
+        farcut.fit(image, 1, match_brightness=True, channel_axis=None).predict(image, channel_axis=None).all()
+    )
 
 
 def test_light_is_removed_from_bands_of_any_range():
@@ -120,6 +123,15 @@ def test_light_is_removed_from_bands_of_any_range():
     even, uneven = (micrograph(truth, 1, s)[..., None] * [1, 0.01, 0] + [0, 0, 7] for s in (0, 0.2))
     result = flattened(as_raster(uneven)).pixels
     assert (np.abs(result - even).mean(axis=(0, 1)) <= 0.15 * np.abs(uneven - even).mean(axis=(0, 1))).all()
+
+
+def test_matching_brightness_keeps_the_shares_of_the_phases():
+    rng, truths = np.random.default_rng(0), [phases(seed) for seed in range(6)]
+    truths[2][:130], truths[3][:, :170], truths[4][:100] = 1, 3, 2
+    images = [micrograph(t, 0, 0) * rng.uniform(0.75, 1.3) + rng.uniform(-6e3, 6e3) for t in truths]
+    plain, matched = (farcut.fit(images[:3], 3, match_brightness=match) for match in (False, True))
+    assert max(np.mean(plain.predict(i) != t) for i, t in zip(images, truths, strict=True)) > 0.2
+    assert max(np.mean(matched.predict(i) != t) for i, t in zip(images, truths, strict=True)) < 0.01
 
 
 def test_a_slide_with_no_glass_is_all_tissue():

@@ -23,7 +23,7 @@ CASES = {
     "scene": (SHADED, None, {"flatten": False}),
     "texture": (weave(TRUTH), 3, {}),
     "flat": (paint(TRUTH, 0), 3, {}),
-    "lighting": (micrograph(phases(0), 0), 3, {"flatten": True}),
+    "lighting": (micrograph(phases(0), 0), 3, {"flatten": True, "match_brightness": True}),
     "full-range": (paint(TRUTH), 3, {"method": farcut.FullRange(features=["patches", "sift"], n_words=20)}),
     "patch-pixels": (paint(TRUTH), 3, {"method": farcut.FullRange(n_words=20, similarity="patch-pixels")}),
     "wgks": (paint(TRUTH), None, {"method": "wgks"}),

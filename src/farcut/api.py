@@ -102,6 +102,7 @@ def fit(
     method: str | Method = "auto",
     scale: float | None = None,
     flatten: bool | None = None,
+    match_brightness: bool = False,
     mask: ArrayLike | Sequence[ArrayLike | None] | None = None,
     channel_axis: ChannelAxis = "auto",
     spacing: Sequence[float] | None = None,
@@ -110,6 +111,8 @@ def fit(
     """Learn classes from a bounded sample of one image, or of a list of them.
 
     The options are those of `segment`. With a list, `mask` is one for all or a list of one each.
+    `match_brightness` gives every image, also those predicted later, the brightness and contrast of the
+    first. Use it if those were set anew for each image, and all hold two or more of the same phases.
 
     Examples
     --------
@@ -120,7 +123,7 @@ def fit(
     (500, 741)
     """
     rasters = _as_rasters(images, mask, channel_axis, spacing)
-    return fit_rasters(rasters, [n_classes], resolve(method, scale=scale), rng, flatten)[0]
+    return fit_rasters(rasters, [n_classes], resolve(method, scale=scale), rng, flatten, match_brightness)[0]
 
 
 def compare(
@@ -130,6 +133,7 @@ def compare(
     method: str | Method = "auto",
     scale: float | None = None,
     flatten: bool | None = None,
+    match_brightness: bool = False,
     mask: ArrayLike | Sequence[ArrayLike | None] | None = None,
     channel_axis: ChannelAxis = "auto",
     spacing: Sequence[float] | None = None,
@@ -144,7 +148,7 @@ def compare(
     [2, 3, 4]
     """
     rasters = _as_rasters(images, mask, channel_axis, spacing)
-    return fit_rasters(rasters, list(n_classes), resolve(method, scale=scale), rng, flatten)
+    return fit_rasters(rasters, list(n_classes), resolve(method, scale=scale), rng, flatten, match_brightness)
 
 
 def _as_rasters(

@@ -71,7 +71,7 @@ class Dictionary:
 
         parallel_map(fill, tiles(window, _BLOCK))
         for axis, (side, n) in enumerate(zip(window, raster.shape, strict=True)):
-            lines, rim = np.moveaxis(words, axis, 0), self.feature.rim
+            lines, rim = np.moveaxis(words, axis, 0), self.feature.rim * (axis not in self.feature.thick)
             for at_border, inward in (side.start == 0, lines), (side.stop == n, lines[::-1]):
                 if at_border and len(lines) >= 3 * rim:
                     own, further = inward[:rim], inward[rim : 2 * rim]

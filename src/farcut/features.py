@@ -32,6 +32,11 @@ class Feature(Protocol):
         return 0
 
     @property
+    def thick(self) -> tuple[int, ...]:
+        """The spatial axes whose pixels lie too far apart for the patch to span them."""
+        return ()
+
+    @property
     def offsets(self) -> NDArray[np.intp]:
         """Where the patch reads its planes along each axis, from the corner of the margin."""
 
@@ -43,7 +48,11 @@ class Feature(Protocol):
 
 def taps(feature: Feature, shape: Shape) -> NDArray[np.int64]:
     """The flat offsets of a feature's values in planes of `shape`."""
-    grid = np.ix_(np.arange(shape[0]), *[feature.offsets] * (len(shape) - 1))
+    along = [
+        np.array([feature.margin]) if axis in feature.thick else feature.offsets
+        for axis in range(len(shape) - 1)
+    ]
+    grid = np.ix_(np.arange(shape[0]), *along)
     return np.ravel_multi_index(grid, shape).ravel()
 
 
@@ -56,6 +65,7 @@ class Patches(Feature):
 
     size: int
     normalised: bool = False
+    thick: tuple[int, ...] = ()
 
     @property
     def margin(self) -> int:
@@ -72,7 +82,8 @@ class Patches(Feature):
         if not self.normalised:
             return Normalisation()
         # Without a floor, here a contrast of 2% of the range, noise in flat areas would become texture.
-        return Normalisation(group=self.size**ndim, floor=0.02 * math.sqrt(n_channels * self.size**ndim))
+        group = self.size ** (ndim - len(self.thick))
+        return Normalisation(group=group, floor=0.02 * math.sqrt(n_channels * group))
 
 
 @dataclass(frozen=True)
@@ -91,6 +102,7 @@ class Grain(Feature):
 
     size: int
     step: int
+    thick: tuple[int, ...] = ()
 
     @property
     def margin(self) -> int:
@@ -106,9 +118,10 @@ class Grain(Feature):
         return np.arange(self.size) * self.step
 
     def planes(self, pixels: Planes) -> Planes:
-        return _tent_sums(pixels.mean(axis=0, keepdims=True), self.step)
+        return _tent_sums(pixels.mean(axis=0, keepdims=True), self.step, self.thick)
 
     def normalisation(self, n_channels: int, ndim: int) -> Normalisation:
+        ndim -= len(self.thick)
         return Normalisation(
             group=self.size**ndim, floor=0.02 * math.sqrt(self.size**ndim) * self.step ** (2 * ndim)
         )
@@ -140,13 +153,14 @@ class Sift(Feature):
         return Normalisation(floor=0.02 * self.bin_size**4, cap=0.2)
 
 
-def _tent_sums(planes: Planes, side: int) -> Planes:
+def _tent_sums(planes: Planes, side: int, thick: tuple[int, ...] = ()) -> Planes:
     """Two box sums of `side` pixels along each spatial axis, which start at a pixel and go forward.
 
     Running them over the flat array spoils only the far rows and columns, which no patch reads.
     """
     flat = planes.ravel()
-    for stride in 2 * [math.prod(planes.shape[axis + 1 :]) for axis in range(1, planes.ndim) if side > 1]:
+    axes = [axis for axis in range(planes.ndim - 1) if side > 1 and axis not in thick]
+    for stride in 2 * [math.prod(planes.shape[axis + 2 :]) for axis in axes]:
         total = flat.copy()
         for shift in range(stride, side * stride, stride):
             total[:-shift] += flat[shift:]

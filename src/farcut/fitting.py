@@ -9,6 +9,7 @@ from numbers import Integral
 from farcut.auto.fitting import AutoFitter
 from farcut.auto.settings import Auto
 from farcut.auto.shading import evenly_lit_if_better
+from farcut.brightness import Brightness
 from farcut.depth import Depth
 from farcut.errors import FarcutError, check_integer
 from farcut.full_range.exact import Solution, pose
@@ -19,7 +20,7 @@ from farcut.lazy import Lazy
 from farcut.lighting import flattened
 from farcut.limits import MAX_CLASSES
 from farcut.methods import Method
-from farcut.model import Model
+from farcut.model import Model, prepared
 from farcut.numbering import warn_if_fewer
 from farcut.seeding import Seed, generator
 from farcut.wgks.fitting import fit_wgks
@@ -27,7 +28,12 @@ from farcut.wgks.settings import WGKS
 
 
 def fit_rasters(
-    rasters: Sequence[Raster], ks: Sequence[int | None], method: Method, rng: Seed, flatten: bool | None = None
+    rasters: Sequence[Raster],
+    ks: Sequence[int | None],
+    method: Method,
+    rng: Seed,
+    flatten: bool | None = None,
+    match_brightness: bool = False,
 ) -> list[Model]:
     """A Model for each k. `rasters` may load its items on demand."""
     if method.whole_image:
@@ -38,18 +44,18 @@ def fit_rasters(
         raise FarcutError("there is no image to fit to")
     ks, depth = check_counts(ks, method), Depth.of(rasters[0])
 
-    def checked(raster: Raster) -> Raster:
-        depth.check(raster)
-        return raster
-
     def fit_all(flatten: bool) -> list[Model]:
+        brightness = Brightness.of(prepared(rasters[0], None, flatten, None)) if match_brightness else None
         fitter = _fitter(
-            Lazy(rasters, lambda raster: flattened(checked(raster)) if flatten else checked(raster)),
-            method,
-            rng,
+            Lazy(rasters, lambda raster: prepared(raster, depth, flatten, brightness)), method, rng
         )
         seed = int(rng) if isinstance(rng, Integral) else None
-        return [replace(fitter(k), flatten=flatten, depth=depth, seed=seed, version=_version()) for k in ks]
+        return [
+            replace(
+                fitter(k), depth=depth, flatten=flatten, brightness=brightness, seed=seed, version=_version()
+            )
+            for k in ks
+        ]
 
     models = fit_all(bool(flatten))
     if flatten is None and isinstance(method, Auto):

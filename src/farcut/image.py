@@ -1,7 +1,7 @@
 """An image as users give it, and the one checked form in which the mathematics sees it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from farcut.errors import FarcutError, check_choice, check_integer
 from farcut.limits import MAX_CHANNELS, MAX_PIXELS
-from farcut.tiling import Shape, Window
+from farcut.threads import parallel_map
+from farcut.tiling import Shape, Window, strips, whole
 from farcut.units import METRES
 
 ChannelAxis = int | Literal["auto"] | None
@@ -127,6 +128,22 @@ class Raster:
 
     def __getitem__(self, window: Window) -> "Raster":
         return Raster(self.pixels[window], None if self.mask is None else self.mask[window], self.spacing)
+
+    def mapped(self, function: Callable[[Window, NDArray[Any]], NDArray[np.floating]]) -> "Raster":
+        """A copy of the same type, with `function` of each strip and its pixels. Booleans stay as they are."""
+        if (kind := self.pixels.dtype).kind == "b":
+            return self
+        pixels = np.empty_like(self.pixels)
+
+        def fill(strip: Window) -> None:
+            with np.errstate(all="ignore"):  # excluded pixels may hold anything
+                values = function(strip, self.pixels[strip])
+                if kind.kind in "iu":
+                    np.clip(np.rint(values, out=values), np.iinfo(kind).min, np.iinfo(kind).max, out=values)
+                pixels[strip] = values
+
+        parallel_map(fill, strips(whole(self.shape), 2**18 // self.n_channels))
+        return replace(self, pixels=pixels)
 
     def thinned(self, pixels: int) -> "Raster":
         """A view of about that many pixels, evenly spread."""

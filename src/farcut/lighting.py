@@ -7,16 +7,16 @@ Saved Models depend on every step of it.
 
 import itertools
 import math
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
 from numpy.typing import NDArray
 
 from farcut.image import Raster
-from farcut.threads import parallel_map, serial_blas
-from farcut.tiling import Shape, Window, strips, whole
+from farcut.threads import serial_blas
+from farcut.tiling import Shape, Window
 
 Doubles = NDArray[np.float64]
 
@@ -72,28 +72,21 @@ class Lighting:
         )
 
     def remove(self, raster: Raster) -> Raster:
-        """A copy, of the same type."""
-        pixels, kind = np.empty_like(raster.pixels), raster.pixels.dtype
         bases = [_basis(np.arange(n), n, len(self.coefficients) - 1) for n in raster.shape]
 
-        def fill(strip: Window) -> None:
+        def even(strip: Window, pixels: NDArray[Any]) -> Doubles:
             light = self.coefficients
             for basis, side in zip(bases, strip, strict=True):
                 light = np.tensordot(light, basis[side], (0, 1))
-            with np.errstate(all="ignore"):  # excluded pixels may hold anything
-                even = (raster.pixels[strip] - self.blacks) * np.exp(-light)[..., None] + self.blacks
-                if kind.kind in "iu":
-                    np.clip(np.rint(even, out=even), np.iinfo(kind).min, np.iinfo(kind).max, out=even)
-                pixels[strip] = even
+            return np.asarray((pixels - self.blacks) * np.exp(-light)[..., None] + self.blacks)
 
         with serial_blas():
-            parallel_map(fill, strips(whole(raster.shape), 2**18 // raster.n_channels))
-        return replace(raster, pixels=pixels)
+            return raster.mapped(even)
 
 
 def flattened(raster: Raster) -> Raster:
     lighting = Lighting.of(raster)
-    return lighting.remove(raster) if lighting.gain > 1 and raster.pixels.dtype != bool else raster
+    return lighting.remove(raster) if lighting.gain > 1 else raster
 
 
 def _pairs(raster: Raster) -> tuple[list[NDArray[np.intp]], list[Doubles]]:

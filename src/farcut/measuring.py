@@ -86,8 +86,8 @@ def sums_by_label(pixels: NDArray[Any], labels: Labels, size: int) -> NDArray[np
     def add_up(some: list[Window]) -> NDArray[np.float64]:
         sums = np.zeros((size, width + 1))
         for strip in some:
-            values = pixels[strip].astype(np.float64, order="C").reshape(-1, width)
-            add_by_label(labels[strip].astype(np.int64).ravel(), values, sums)
+            planes = np.moveaxis(pixels[strip], -1, 0).astype(np.float64, order="C").reshape(width, -1)
+            add_by_label(labels[strip].astype(np.int64).ravel(), planes, sums)
         return sums
 
     with np.errstate(all="ignore"):  # excluded pixels may hold anything

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from farcut.brightness import Brightness
 from farcut.depth import Depth
 from farcut.errors import FarcutError, check_number
 from farcut.grouping import Groups, regroup
@@ -24,6 +25,14 @@ Progress = Callable[[int, int], object]
 def check_min_size(min_size: float | None) -> None:
     if min_size is not None:
         check_number("min_size", min_size, 0, np.inf)
+
+
+def prepared(raster: Raster, depth: Depth | None, flatten: bool, brightness: Brightness | None) -> Raster:
+    """What is done to a whole image before it is fitted to or labelled."""
+    if depth:
+        depth.check(raster)
+    raster = flattened(raster) if flatten else raster
+    return brightness.matched(raster) if brightness else raster
 
 
 def without_specks(classes: Labels, min_size: float | None) -> Labels:
@@ -58,6 +67,7 @@ class Model(ABC):
     version: str = ""
     options: Mapping[str, str] = field(default_factory=dict)
     depth: Depth | None = field(default=None, repr=False)
+    brightness: Brightness | None = field(default=None, repr=False)
     numbers: tuple[int, ...] = field(default=(), repr=False)
     """The number of each fitted class, if some are merged or left out."""
     given_names: tuple[str, ...] = field(default=(), repr=False)
@@ -97,7 +107,9 @@ class Model(ABC):
     def __str__(self) -> str:
         names = ", ".join(f"{number} {name}" for number, name in enumerate(self.given_names, 1) if name)
         lines = [f"classes: {self.n_classes}", names and f"names: {names}", self._choices]
-        return "\n".join(filter(None, [*lines, "lighting: evened out in each image" * self.flatten]))
+        lines += ["lighting: evened out in each image"] * self.flatten
+        lines += ["brightness: matched to the first fitted image"] * bool(self.brightness)
+        return "\n".join(filter(None, lines))
 
     @property
     @abstractmethod
@@ -173,11 +185,9 @@ class Model(ABC):
             raise FarcutError(
                 f"the model takes {len(self.spacing)}-D images, but this one is {len(raster.shape)}-D"
             )
-        if self.depth:
-            self.depth.check(raster)
         if spacing is None and not (isinstance(image, Image) and image.spacing):
             raster = replace(raster, spacing=self.spacing)
-        return flattened(raster) if self.flatten else raster
+        return prepared(raster, self.depth, self.flatten, self.brightness)
 
     def label(self, raster: Raster, progress: Progress | None = None) -> Labels:
         numbers = np.array([0, *self.numbers], np.uint8)

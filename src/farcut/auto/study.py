@@ -31,16 +31,22 @@ _FACTOR_SCALE = 8
 _CELLS = 4096, 8192  # in a survey of textures, at least and at most
 
 
-def features_of(n_channels: int, scale: float | None) -> dict[str, Feature]:
+def thick_axes(sample: Sample) -> tuple[int, ...]:
+    """Of a volume whose slices lie far apart."""
+    spacing = sample.pieces[0].raster.spacing
+    return tuple(axis for axis, step in enumerate(spacing) if step >= 2.5 and len(spacing) > 2)
+
+
+def features_of(n_channels: int, scale: float | None, thick: tuple[int, ...] = ()) -> dict[str, Feature]:
     """Colour, then the dictionaries of texture."""
     step = max(int(scale or 0) // 16, 1)
     return {
         "colour": Colour(),
-        "patches": Patches(3 if n_channels <= 16 else 1),
-        "fine grain": Grain(3, step),
-        "wide grain": Grain(5, step),
-        "medium grain": Grain(3, 2 * step),
-        "coarse grain": Grain(3, 4 * step),
+        "patches": Patches(3 if n_channels <= 16 else 1, thick=thick),
+        "fine grain": Grain(3, step, thick),
+        "wide grain": Grain(5, step, thick),
+        "medium grain": Grain(3, 2 * step, thick),
+        "coarse grain": Grain(3, 4 * step, thick),
     }
 
 
@@ -72,7 +78,7 @@ class Study:
     @classmethod
     def of(cls, sample: Sample, scale: float | None, rng: np.random.Generator) -> Self:
         scaling = Scaling.fit(sample.values)
-        features = features_of(len(scaling.channels), scale).values()
+        features = features_of(len(scaling.channels), scale, thick_axes(sample)).values()
         jobs = zip(features, rng.spawn(len(features)), strict=True)
         dictionaries = parallel_map(lambda job: Dictionary.fit(sample, scaling, job[0], N_WORDS, job[1]), jobs)
         vocabulary = Vocabulary(tuple(dictionaries))

@@ -34,7 +34,7 @@ def segment(
     reading: Reading,
     settings: Settings,
 ) -> None:
-    """Find classes in images, and write labels, overlays and classes.csv."""
+    """Find classes, and write labels, overlays and a table."""
     from farcut.cli.segmenting import segment_files
 
     _end(segment_files(inputs, settings.resolved(fitting.scale), fitting, reading, writing, each))
@@ -104,7 +104,7 @@ def evaluate(
 
 @app.command()
 def demo(out: Annotated[Path, Option("-o", "--out", help="A folder.")] = Path("farcut-demo")) -> None:
-    """Segment a mosaic of three textures, and say where the pictures are."""
+    """Segment a mosaic of three textures."""
     from farcut.cli.demo import run_demo
 
     run_demo(out)

@@ -72,6 +72,9 @@ class Fitting:
             show_default=False,
         ),
     ] = None
+    match_brightness: Annotated[
+        bool, Option("--match-brightness", help="Give each image the brightness and contrast of the first.")
+    ] = False
     slices: Annotated[bool, Option("--slices", help="Take a volume slice by slice, with one model.")] = False
     seed: Annotated[int, Option(min=0, help="The same seed gives the same labels.")] = 0
 

@@ -95,13 +95,20 @@ class Results:
         self.outputs.folder.mkdir(parents=True, exist_ok=True)
         parallel_map(lambda to: jobs[to](to), jobs)
         self._rows[tag] += rows
-        print("wrote", ", ".join(map(str, jobs)))
+        first, *others = jobs
+        print("wrote", ", ".join([str(first), *(f"*{to.name.removeprefix(path('').name)}" for to in others)]))
 
-    def write_tables(self) -> None:
+    def write_tables(self, shared: bool = True) -> None:
         for tag, rows in self._rows.items():
             if rows:
                 write_table(self.outputs.table(tag), rows)
                 print("wrote", self.outputs.table(tag))
+            if shared and _follow_files(rows):
+                message = (
+                    "each image is nearly all one class. If they show the same phases at different brightness, "
+                    "fit with --match-brightness"
+                )
+                warnings.warn(message, FarcutWarning, 1)
 
     def _predict(
         self, model: Model, image: Image, progress: Progress
@@ -138,3 +145,11 @@ class Results:
         if needs_tiff and file.suffix.lower() == ".png":
             warnings.warn(f"{file}: PNG keeps no pixel size or georeferencing, and .tif does", FarcutWarning, 1)
         return file.suffix
+
+
+def _follow_files(rows: list[Row]) -> bool:
+    """Whether the classes tell images apart, and not their parts."""
+    largest = {row["image"]: row for row in sorted(rows, key=lambda row: row["fraction"])}.values()
+    return len({row["class"] for row in largest}) > 1 and bool(
+        np.mean([row["fraction"] for row in largest]) > 0.85
+    )

@@ -46,7 +46,7 @@ def segment_files(
                     results.label(
                         index, batch.images[index], shared or _fit(batch, [index], method, fitting), show
                     )
-    results.write_tables()
+    results.write_tables(shared=not each)
     return not batch.failures
 
 
@@ -108,7 +108,9 @@ def _fit(batch: Batch, indices: list[int], method: Method, fitting: Fitting) -> 
         index, z = place
         return as_raster(batch.images[index] if z is None else slices[index][z])
 
-    models = fit_rasters(Lazy(places, raster), fitting.ks, method, fitting.seed, fitting.flatten)
+    models = fit_rasters(
+        Lazy(places, raster), fitting.ks, method, fitting.seed, fitting.flatten, fitting.match_brightness
+    )
     print(*models, sep="\n\n")
     return models
 

@@ -35,7 +35,9 @@ def read_geotiff(path: Path, level: int, bands: Sequence[int] | None) -> Stored:
         with rasterio.open(path.resolve(), driver="GTiff") as full:
             check_level(level, [(-(-full.height // f), -(-full.width // f)) for f in (1, *full.overviews(1))])
             full_shape, kinds = full.shape, [kind.name for kind in full.colorinterp]
-        with rasterio.open(path.resolve(), driver="GTiff", overview_level=level - 1 if level else None) as file:
+        with rasterio.open(
+            path.resolve(), driver="GTiff", num_threads="all_cpus", overview_level=level - 1 if level else None
+        ) as file:
             count = file.count if bands is None else len(bands)
             check_declared_size((*file.shape, count), count)
             alpha = file.read(file.count) if kinds[-1] == "alpha" else None

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from farcut.auto.labeller import ROUNDS
 from farcut.auto.model import AutoModel
 from farcut.auto.study import N_WORDS
+from farcut.brightness import QUANTILES
 from farcut.errors import FarcutError
 from farcut.features import Grain, Patches, Sift
 from farcut.full_range.model import FullRangeModel
@@ -30,6 +31,8 @@ def check_model(model: Model) -> None:
     numbers = model.numbers or range(1, model.n_classes + 1)
     require({0, *numbers} == set(range(model.n_classes + 1)) and len(numbers) <= MAX_CLASSES, "numbers")
     require(len(model.given_names) in (0, model.n_classes), "names")
+    if model.brightness:
+        _check_shape("brightness", model.brightness.reference, model.n_channels, len(QUANTILES))
     match model:
         case AutoModel():
             _check_auto(model, len(numbers))
@@ -99,7 +102,9 @@ def _check_vocabulary(vocabulary: Vocabulary, model: Model) -> tuple[int, range]
             case Sift():
                 require(1 <= feature.bin_size <= 32 and ndim == 2, "SIFT")
                 planes = 8
-        _check_shape("axes", dictionary.axes, _upto(MAX_WORDS), planes * len(feature.offsets) ** ndim + 1)
+        require(list(feature.thick) == [axis for axis in range(ndim) if axis in feature.thick], "thick axes")
+        length = planes * len(feature.offsets) ** (ndim - len(feature.thick))
+        _check_shape("axes", dictionary.axes, _upto(MAX_WORDS), length + 1)
         _check_shape("words", dictionary.centres, _upto(MAX_WORDS), len(dictionary.axes))
         _check_shape("hubs", dictionary.hubs, _upto(MAX_WORDS), len(dictionary.axes))
         _check_shape("shortlists", dictionary.shortlists, len(dictionary.hubs), len(dictionary))

@@ -21,6 +21,7 @@ from farcut.auto.labeller import Labeller
 from farcut.auto.model import AutoModel
 from farcut.auto.scene import Scene
 from farcut.auto.settings import Auto
+from farcut.brightness import Brightness
 from farcut.depth import Depth
 from farcut.dictionary import Dictionary
 from farcut.errors import FarcutError
@@ -44,7 +45,7 @@ FORMAT = 1
 KINDS: dict[str, type] = {
     kind.__name__: kind
     for group in (
-        (Depth, Scaling, Patches, Colour, Grain, Sift, Dictionary, Vocabulary),
+        (Depth, Brightness, Scaling, Patches, Colour, Grain, Sift, Dictionary, Vocabulary),
         (AutoModel, Auto, Labeller, KnownColours, KnownTextures, Scene),
         (FullRangeModel, FullRange, Convergence, Embedder),
         (WGKSModel, WGKS, Features),

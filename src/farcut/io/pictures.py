@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 from xml.etree.ElementTree import Element, ElementTree, SubElement
 
 import numpy as np
+from numpy.typing import NDArray
 
 from farcut.image import Raster
 from farcut.io.palette import LABEL_COLOURS, Colours
@@ -35,9 +37,9 @@ def write_overlay(path: Path, raster: Raster, labels: Labels, classes: Labels) -
 def write_means(path: Path, raster: Raster, labels: Labels) -> None:
     """Each label in its mean colour, and 0 in black. Of a volume, the middle slice."""
     raster, (labels,) = middle_slice(raster, labels)
-    is_rgb = raster.pixels.dtype == np.uint8 and raster.n_channels == 3
-    sums = sums_by_label(raster.pixels if is_rgb else displayable(raster), labels, int(labels.max()) + 1)
-    means = np.rint(sums[:, :3] / np.maximum(sums[:, 3:], 1)).astype(np.uint8)
+    sums = sums_by_label(raster.pixels[..., :3], labels, int(labels.max()) + 1)
+    means = np.empty((len(sums), 3), np.uint8)
+    _stretch(sums[:, :-1] / np.maximum(sums[:, -1:], 1), *_shown_range(raster), means)
     means[0] = 0
     if len(means) <= 256:
         write_values(path, labels.astype(np.uint8, copy=False), means)
@@ -74,17 +76,28 @@ def middle_slice(raster: Raster, *maps: Labels) -> tuple[Raster, Sequence[Labels
 
 def displayable(raster: Raster) -> Colours:
     """A new 8-bit RGB picture of the first three channels. Other types than 8-bit are stretched."""
-    pixels, picture = raster.pixels[..., :3], np.empty((*raster.shape, 3), np.uint8)
-    if pixels.dtype == np.uint8 and pixels.shape[-1] == 3:
-        return pixels.copy()
+    if raster.pixels.dtype == np.uint8 and raster.n_channels >= 3:
+        return raster.pixels[..., :3].copy()
+    picture, (low, high) = np.empty((*raster.shape, 3), np.uint8), _shown_range(raster)
+    for strip in strips(whole(raster.shape), _STRIP // 8):
+        _stretch(raster.pixels[strip], low, high, picture[strip])
+    return picture
+
+
+def _shown_range(raster: Raster) -> tuple[float, float]:
     glance = raster.thinned(100_000)
     values = glance.pixels[..., :3][glance.valid()].astype(float)
-    low, high = np.quantile(values, [0.001, 0.999]) if len(values) and pixels.dtype != np.uint8 else (0, 255)
+    low, high = (
+        np.quantile(values, [0.005, 0.995]) if len(values) and glance.pixels.dtype != np.uint8 else (0, 255)
+    )
+    return low, high
+
+
+def _stretch(pixels: NDArray[Any], low: float, high: float, picture: Colours) -> None:
     exact = np.result_type(pixels.dtype, np.float32).type
-    with np.errstate(all="ignore"):
-        for strip in strips(whole(raster.shape), _STRIP):
-            shown = (pixels[strip] - exact(low)) * exact(255 / (high - low or 1))
-            stretched = np.fmin(np.fmax(shown, 0, out=shown), 255, out=shown).astype(np.uint8)
-            for channel in range(3):
-                picture[strip][..., channel] = stretched[..., min(channel, pixels.shape[-1] - 1)]
-    return picture
+    with np.errstate(all="ignore"):  # excluded pixels may hold anything
+        for channel in range(3):
+            if channel < pixels.shape[-1]:
+                shown = (pixels[..., channel] - exact(low)) * exact(255 / (high - low or 1)) + exact(0.5)
+                plane = np.clip(shown, 0, 255, out=shown).astype(np.uint8)
+            picture[..., channel] = plane

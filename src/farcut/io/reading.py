@@ -73,9 +73,10 @@ def _interpret(
     if wanted and not stored.bands:
         samples = samples[..., np.subtract(bands, 1)]
     if stored.nodata is not None:
-        with np.errstate(over="ignore"):
+        nodata = int(stored.nodata) if abs(stored.nodata) < 2**32 and stored.nodata % 1 == 0 else stored.nodata
+        with np.errstate(over="ignore"):  # a float would widen whole numbers, which is slow
             planes = np.moveaxis(samples if palette is None else stored.samples, -1, 0)
-            masks.append(reduce(np.logical_and, (plane != stored.nodata for plane in planes)))
+            masks.append(reduce(np.logical_and, (plane != nodata for plane in planes)))
     return samples, bands, reduce(np.logical_and, masks) if masks else None
 
 

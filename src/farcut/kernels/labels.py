@@ -6,15 +6,15 @@ from farcut.kernels.jit import Bytes1, Bytes2, Doubles2, Indices1, OutBytes2, Ou
 
 
 @kernel
-def add_by_label(labels: Indices1, values: Doubles2, sums: OutDoubles2) -> None:
-    """Add each row of `values`, and then a 1, to the row of `sums` that its label names."""
-    width, start = values.shape[1], 0
+def add_by_label(labels: Indices1, planes: Doubles2, sums: OutDoubles2) -> None:
+    """Add each column of `planes`, and then a 1, to the row of `sums` that its label names."""
+    width, start = len(planes), 0
     for stop in range(1, len(labels) + 1):
         if stop == len(labels) or labels[stop] != labels[start]:
             for channel in range(width):
                 total = 0.0
                 for i in range(start, stop):
-                    total += values[np.uint64(i), channel]
+                    total += planes[channel, np.uint64(i)]
                 sums[labels[start], channel] += total
             sums[labels[start], width] += stop - start
             start = stop
