@@ -54,6 +54,12 @@ def test_options_reach_the_method(run):
     )
 
 
+def test_a_mask_may_be_a_jpeg(run):
+    PIL.Image.fromarray((shapes() != 3) * np.uint8(255)).save("mask.jpg")
+    assert run("segment x.png -k 2 --mask mask.jpg -o y.png")[0] == 0
+    np.testing.assert_array_equal(pixels("y.png") > 0, shapes() != 3)
+
+
 def test_a_range_of_k_gets_a_contact_sheet(run):
     code, out, _ = run("segment x.png -k 2..4 --scale 2")
     assert code == 0
@@ -77,6 +83,8 @@ def test_confidence_on_request(run):
 def test_a_volume(run):
     volume = np.stack([IMAGE[..., 1] * np.uint16(100)] * 5)
     tifffile.imwrite("v.tif", volume)
+    assert run("segment v.tif -k 3 --axes ZYX --spacing 4x5x50nm -o w.tif")[0] == 0
+    assert farcut.read("w.tif").spacing == (0.05, 0.005, 0.004)
     assert run("segment v.tif -k 3 --axes ZYX")[0] == 0
     np.testing.assert_array_equal(
         tifffile.imread("farcut-out/v_labels.tif"), farcut.segment(volume, 3, channel_axis=None)
@@ -109,9 +117,9 @@ def test_a_warning_is_one_line(run):
         ("segment x.png --bands 2,4", "from 1 to 3, not 4"),
         ("segment x.png --bands red", "'red'"),
         ("segment x.png --banner 96", "no valid pixel"),
-        ("segment x.png --spacing 0,25um", "decimal point"),
+        ("segment x.png --spacing 1,5um", "decimal point"),
         ("segment x.png --spacing 2", "unit"),
-        ("segment x.png --spacing 1,1,1um", "3 sizes"),
+        ("segment x.png --spacing 1x1x1um", "3 sizes"),
         ("segment x.png --min-area 5", "--spacing"),
         ("segment x.png --min-area 5 --min-size 5", "not both"),
         ("fit x.png -o x.png", "is an input"),

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import pickle
 import subprocess
 import sys
 import zipfile
@@ -52,6 +53,7 @@ def test_a_model_comes_back_whole(tmp_path, name):
         0,
         model.version,
     )
+    assert str(pickle.loads(pickle.dumps(loaded))) == str(model)
     loaded.save(tmp_path / "b")
     farcut.load(tmp_path / "b").save(tmp_path / "c")
     assert (tmp_path / "b").read_bytes() == (tmp_path / "c").read_bytes()

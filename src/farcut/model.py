@@ -104,6 +104,12 @@ class Model(ABC):
 
         save(self, path)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """For other processes. Read-only mappings cannot be pickled."""
+        return {
+            name: dict(value) if isinstance(value, Mapping) else value for name, value in vars(self).items()
+        }
+
     def __str__(self) -> str:
         names = ", ".join(f"{number} {name}" for number, name in enumerate(self.given_names, 1) if name)
         lines = [f"classes: {self.n_classes}", names and f"names: {names}", self._choices]

@@ -162,11 +162,11 @@ def _fitted(mask: Mask, image: Image) -> Mask:
 
 def _parse_spacing(text: str) -> tuple[tuple[float, ...], str | None]:
     number = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?"
-    match = re.fullmatch(rf"({number}(?:,{number})*)(\D*)", text.replace(" ", ""))
-    sizes = [float(size) for size in match[1].split(",")] if match else [0.0]
+    match = re.fullmatch(rf"({number}(?:[x×]{number})*)(\D*)", text.replace(" ", ""))
+    sizes = [float(size) for size in re.split("[x×]", match[1])[::-1]] if match else [0.0]
     if not match or not all(sizes) or (match[2] not in METRES and (match[2] or len(sizes) == 1)):
         raise FarcutError(
-            f"--spacing takes sizes with a decimal point and a unit, as in 0.25um or 50,4,4nm, not {text!r}"
+            f"--spacing takes sizes with a decimal point and a unit, as in 0.25um or 4x4x50nm, not {text!r}"
         )
     return calibration(sizes, match[2])
 

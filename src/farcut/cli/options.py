@@ -46,7 +46,8 @@ class Reading:
     bands: Annotated[str | None, Option(help="The channels to use, from 1, as in 4,3,2 or 1..7.")] = None
     axes: Axes = None
     spacing: Annotated[
-        str | None, Option(help="The size of a full-resolution pixel, as in 0.25um, or 50,4,4nm for Z, Y, X.")
+        str | None,
+        Option(help="The size of a full-resolution pixel, as in 0.25um, or 4x4x50nm for X, Y and Z."),
     ] = None
 
 

@@ -86,7 +86,8 @@ def read_mask(path: str | os.PathLike[str], *, axes: str | None = None) -> Mask:
         image = read(path)
     except FarcutError:  # a stack with no named axes; `axes` are the image's, and it may have channels
         image = read(path, axes=axes and re.sub("[CS]", "", axes.upper()))
-    lit = np.nan_to_num(image.pixels) != 0
+    is_lossy = Path(path).suffix.lower() in (".jpg", ".jpeg")  # its black is noisy beside an edge
+    lit = image.pixels > image.pixels.max() // 2 if is_lossy else np.nan_to_num(image.pixels) != 0
     lit = lit if image.channel_axis is None else lit.any(axis=-1)
     return np.asarray(lit if image.mask is None else lit & image.mask)
 
