@@ -130,7 +130,7 @@ def test_many_regions_get_a_wider_file(run, table):
 def test_only_one_image_is_held_at_a_time(run, monkeypatch):
     for number in range(6):
         PIL.Image.fromarray(paint(shapes(600, 701), seed=number)).save(f"{number}.tif")
-    held, read = [], inputs.read
+    held, read = [], inputs.open_image
     gc.collect()
 
     def counting(*arguments, **options):
@@ -138,7 +138,7 @@ def test_only_one_image_is_held_at_a_time(run, monkeypatch):
         held.append(len({each.pixels.ctypes.data for each in images if each.pixels.shape[:2] == (600, 701)}))
         return read(*arguments, **options)
 
-    monkeypatch.setattr(inputs, "read", counting)
+    monkeypatch.setattr(inputs, "open_image", counting)
     assert run(f"segment {' '.join(f'{number}.tif' for number in range(6))} -k 3")[0] == 0
     assert len(held) >= 12
     assert not any(held)

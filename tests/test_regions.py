@@ -33,7 +33,7 @@ def test_regions_are_connected_whatever_the_strips(shape, min_size, seed, monkey
         assert np.sum(islands == islands[labels == number][0]) == regions.areas[number]
     if min_size == 1:
         np.testing.assert_array_equal(merged, classes)
-    monkeypatch.setattr(farcut.regions.splitting, "_STRIP", 100)
+    monkeypatch.setattr(farcut.regions.passes, "_STRIP", 100)
     np.testing.assert_array_equal(farcut.split(classes, min_size=min_size).labels, labels)
 
 

@@ -11,10 +11,11 @@ from farcut.fitting import fit_rasters, solve_whole
 from farcut.full_range.settings import FullRange
 from farcut.image import ChannelAxis, Image, Raster, as_raster
 from farcut.methods import Method, resolve
-from farcut.model import Model, Progress, check_min_size, without_specks
+from farcut.model import Model, check_min_size, without_specks
 from farcut.regions.splitting import split
 from farcut.seeding import Seed
-from farcut.tiling import Labels
+from farcut.windowed import Array
+from farcut.work import Progress
 
 
 def segment(
@@ -31,7 +32,7 @@ def segment(
     spacing: Sequence[float] | None = None,
     rng: Seed = 0,
     progress: Progress | None = None,
-) -> Labels:
+) -> Array:
     """Split an image into classes of like colour and texture.
 
     Parameters

@@ -30,7 +30,8 @@ class Brightness:
     def of(cls, raster: Raster) -> Self:
         glance = raster.thinned(2**16)
         values = glance.pixels[glance.valid()]
-        values = values if len(values) else raster.pixels[raster.valid()]
+        for part in map(raster.__getitem__, () if len(values) else raster.blocks()):
+            values = np.vstack([values, part.pixels[part.valid()]])
         return cls(
             np.quantile(values.astype(np.float64), QUANTILES, axis=0).T
             if len(values)

@@ -1,6 +1,8 @@
 """What farcut raises and warns with."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Integral, Real
 
 
@@ -10,6 +12,15 @@ class FarcutError(ValueError):
 
 class FarcutWarning(UserWarning):
     """The result is valid, but is not quite what was asked for."""
+
+
+@contextmanager
+def needing(purpose: str, extra: str) -> Iterator[None]:
+    """Around the import of what an extra installs."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise FarcutError(f'{purpose} needs {error.name}: install farcut with its "{extra}" extra') from None
 
 
 def check_integer(name: str, value: object, low: int, high: float = math.inf) -> None:

@@ -4,15 +4,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from farcut.image import ChannelAxis, Image, Mask, as_raster
+from farcut.image import ChannelAxis, Image, as_raster
 from farcut.threads import parallel_map
-from farcut.tiling import Window, grow, strips, whole, within
+from farcut.tiling import Window, grow, within
+from farcut.windowed import Array, blank
 
 _CLEAR = 0.9  # of the glass's own brightness, in every channel
 _SIDE = 5
 
 
-def tissue_mask(image: ArrayLike | Image, *, channel_axis: ChannelAxis = "auto") -> Mask:
+def tissue_mask(image: ArrayLike | Image, *, channel_axis: ChannelAxis = "auto") -> Array:
     """False on glass, and where a scanner left black. Glass is the brightest colour, if that is near white.
 
     Examples
@@ -25,22 +26,21 @@ def tissue_mask(image: ArrayLike | Image, *, channel_axis: ChannelAxis = "auto")
     raster = as_raster(image, None, channel_axis)
     glance = raster.thinned(2**16)
     values = glance.pixels[glance.valid()].astype(np.float32)
-    if not len(values):
-        return raster.valid()
+    values = values if len(values) else np.zeros((1, raster.n_channels), np.float32)
     darkest = values.min(axis=1)
     # The median of all that is bright, as a scanner may pad with a white that is purer than the glass.
     glass = np.median(values[darkest >= 0.85 * np.quantile(darkest, 0.99, method="lower")], axis=0)
     if glass.min() < 0.88 * glass.max() or (raster.pixels.dtype == np.uint8 and glass.min() < 180):
         glass[:] = np.inf
-    mask = np.empty(raster.shape, bool)
+    mask = blank(raster.pixels, raster.shape, bool)
 
-    def fill(strip: Window) -> None:
-        part = raster[around := grow(strip, _SIDE // 2, raster.shape)]
+    def fill(block: Window) -> None:
+        part = raster[around := grow(block, _SIDE // 2, raster.shape)]
         planes = np.moveaxis(part.pixels, -1, 0)
         stained = np.any([plane < _CLEAR * level for plane, level in zip(planes, glass, strict=True)], axis=0)
         tissue = stained & np.any([plane != 0 for plane in planes], axis=0)
         mostly = ndimage.uniform_filter(tissue * np.uint8(255), _SIDE) > 127
-        mask[strip] = (mostly & part.valid())[within(strip, around)]
+        mask[block] = (mostly & part.valid())[within(block, around)]
 
-    parallel_map(fill, strips(whole(raster.shape), 2**21))
+    parallel_map(fill, raster.blocks())
     return mask

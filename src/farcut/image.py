@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from farcut.errors import FarcutError, check_choice, check_integer
 from farcut.limits import MAX_CHANNELS, MAX_PIXELS
-from farcut.threads import parallel_map
-from farcut.tiling import Shape, Window, strips, whole
+from farcut.threads import parallel_map, serial_blas
+from farcut.tiling import Shape, Window, blocks, overview, strips, thinning, whole, within
 from farcut.units import METRES
+from farcut.windowed import Array, Windowed, derived, is_dask, layer
 
 ChannelAxis = int | Literal["auto"] | None
 Mask = NDArray[np.bool_]
@@ -55,9 +56,9 @@ class Image:
         The file's path.
     """
 
-    pixels: NDArray[Any]
+    pixels: Array
     channel_axis: Literal[-1] | None = None
-    mask: Mask | None = None
+    mask: Array | None = None
     spacing: tuple[float, ...] | None = None
     unit: str | None = None
     georeference: Georeference | None = None
@@ -72,7 +73,7 @@ class Image:
     @property
     def shape(self) -> Shape:
         """Without the channels."""
-        return self.pixels.shape[: self.channel_axis]
+        return tuple(self.pixels.shape[: self.channel_axis])
 
     @property
     def pixel_area(self) -> float | None:
@@ -81,12 +82,11 @@ class Image:
 
     def slices(self) -> list["Image"]:
         """The 2-D images of a volume."""
-        masks = [None] * len(self.pixels) if self.mask is None else self.mask
         flat = replace(
             self, spacing=self.spacing and self.spacing[1:], full_shape=self.full_shape and self.full_shape[1:]
         )
         return [
-            replace(flat, pixels=pixels, mask=mask) for pixels, mask in zip(self.pixels, masks, strict=True)
+            replace(flat, pixels=layer(self.pixels, z), mask=layer(self.mask, z)) for z in range(self.shape[0])
         ]
 
     def __str__(self) -> str:
@@ -107,16 +107,20 @@ class Image:
 
 @dataclass(frozen=True, eq=False)
 class Raster:
-    """A view of the user's array with one last axis of channels. Nothing writes to it."""
+    """A view of the user's array with one last axis of channels. Nothing writes to it.
 
-    pixels: NDArray[Any]
-    mask: Mask | None
+    The array may not be in memory. A window of it always is.
+    """
+
+    pixels: Array
+    mask: Array
+    """Or None."""
     spacing: tuple[float, ...]
     """In pixels of the finest axis."""
 
     @property
     def shape(self) -> Shape:
-        return self.pixels.shape[:-1]
+        return tuple(self.pixels.shape[:-1])
 
     @property
     def size(self) -> int:
@@ -133,22 +137,41 @@ class Raster:
         """A copy of the same type, with `function` of each strip and its pixels. Booleans stay as they are."""
         if (kind := self.pixels.dtype).kind == "b":
             return self
-        pixels = np.empty_like(self.pixels)
 
-        def fill(strip: Window) -> None:
-            with np.errstate(all="ignore"):  # excluded pixels may hold anything
-                values = function(strip, self.pixels[strip])
-                if kind.kind in "iu":
-                    np.clip(np.rint(values, out=values), np.iinfo(kind).min, np.iinfo(kind).max, out=values)
-                pixels[strip] = values
+        def convert(window: Window, pixels: NDArray[Any]) -> NDArray[Any]:
+            result = np.empty_like(pixels)
 
-        parallel_map(fill, strips(whole(self.shape), 2**18 // self.n_channels))
-        return replace(self, pixels=pixels)
+            def fill(strip: Window) -> None:
+                rows = range(window[0].start, window[0].stop, window[0].step or 1)[strip[0]]
+                with np.errstate(all="ignore"):  # excluded pixels may hold anything
+                    values = function((slice(rows.start, rows.stop, rows.step), *window[1:]), pixels[strip])
+                    if kind.kind in "iu":
+                        np.clip(np.rint(values, out=values), np.iinfo(kind).min, np.iinfo(kind).max, out=values)
+                    result[strip] = values
+
+            with serial_blas():
+                parallel_map(fill, strips(whole(pixels.shape[:-1]), 2**18 // pixels.shape[-1]))
+            return result
+
+        is_lazy = isinstance(self.pixels, Windowed)
+        return replace(
+            self, pixels=self.pixels.mapped(convert) if is_lazy else convert(whole(self.shape), self.pixels)
+        )
 
     def thinned(self, pixels: int) -> "Raster":
-        """A view of about that many pixels, evenly spread."""
-        step = math.ceil((self.size / pixels) ** (1 / len(self.shape)))
-        return self[(slice(None, None, step),) * len(self.shape)]
+        """At most about that many pixels, evenly spread. All such views of a file cost one pass together."""
+        small = self[overview(self.shape, self.n_channels)]
+        return small[thinning(small.shape, pixels)]
+
+    def blocks(self) -> list[Window]:
+        return blocks(self.shape, self.n_channels)
+
+    def excerpt(self, window: Window) -> "Excerpt":
+        part = self[window]
+        return Excerpt(part.pixels, part.mask, self.spacing, window, self.shape)
+
+    def has_valid(self) -> bool:
+        return bool(self.thinned(2**16).valid().any() or any(self[b].valid().any() for b in self.blocks()))
 
     def copy(self) -> "Raster":
         return replace(self, pixels=self.pixels.copy(), mask=None if self.mask is None else self.mask.copy())
@@ -159,6 +182,22 @@ class Raster:
         if self.pixels.dtype.kind == "f" and not (finite := np.isfinite(self.pixels)).all():
             valid &= finite.all(axis=-1)
         return valid
+
+
+@dataclass(frozen=True, eq=False)
+class Excerpt(Raster):
+    """It holds only the window `held` of an image, and is indexed as the whole image is."""
+
+    held: Window
+    whole_shape: Shape
+
+    @property
+    def shape(self) -> Shape:
+        return self.whole_shape
+
+    def __getitem__(self, window: Window) -> Raster:
+        assert all(a.start >= b.start and a.stop <= b.stop for a, b in zip(window, self.held, strict=True))
+        return super().__getitem__(within(window, self.held))
 
 
 def as_raster(
@@ -174,16 +213,26 @@ def as_raster(
         channel_axis = image.channel_axis if channel_axis == "auto" else channel_axis
         spacing = image.spacing if spacing is None else spacing
         image = image.pixels
-    pixels = _channels_last(_numbers(image), channel_axis)
-    if isinstance(image, np.ma.MaskedArray):
-        masks.append(~_channels_last(np.ma.getmaskarray(image), channel_axis).any(axis=-1))
+    values = _numbers(image)
+    pixels = derived(lambda part: _channels_last(part, channel_axis), values)
+    if (hidden := _hidden(image, values)) is not None:
+        masks.append(~_channels_last(hidden, channel_axis).any(axis=-1))
     if channel_axis == "auto" and _has_alpha(pixels):
         masks.append(pixels[..., 3] != 0)
         pixels = pixels[..., :3]
     check_channels(pixels.shape[-1])
-    if math.prod(shape := pixels.shape[:-1]) > MAX_PIXELS:
+    check_pixels(shape := pixels.shape[:-1])
+    mask, spacing = _intersection(masks, shape), _relative_spacing(spacing, len(shape))
+    if is_dask(pixels):
+        from farcut.on_dask import OnDask
+
+        return Raster(OnDask(pixels, len(shape)), None if mask is None else OnDask(mask, len(shape)), spacing)
+    return Raster(pixels, mask if mask is None or isinstance(pixels, Windowed) else np.asarray(mask), spacing)
+
+
+def check_pixels(shape: Shape) -> None:
+    if math.prod(shape) > MAX_PIXELS:
         raise FarcutError(f"the image has {math.prod(shape):,} pixels, and the limit is {MAX_PIXELS:,}")
-    return Raster(pixels, _intersection(masks, shape), _relative_spacing(spacing, len(shape)))
 
 
 def check_channels(count: int) -> None:
@@ -191,8 +240,23 @@ def check_channels(count: int) -> None:
         raise FarcutError(f"the image has {count} channels, and the limit is {MAX_CHANNELS}")
 
 
-def _numbers(image: ArrayLike) -> NDArray[Any]:
-    pixels = np.asarray(image)
+def _array(given: Any) -> Array:
+    """What is not in memory stays so, also inside an xarray."""
+    inner = given.data if hasattr(given, "dims") else given
+    if is_dask(inner) and np.isnan(inner.shape).any():
+        raise FarcutError("the Dask array's shape is unknown: call its compute_chunk_sizes() first")
+    return inner if is_dask(inner) or isinstance(inner, Windowed) else np.asarray(given)
+
+
+def _hidden(image: object, values: Array) -> Array:
+    """What a masked array hides."""
+    if is_dask(values) and isinstance(values._meta, np.ma.MaskedArray):
+        return values.map_blocks(np.ma.getmaskarray, meta=np.empty((0,) * values.ndim, bool))
+    return np.ma.getmaskarray(image) if isinstance(image, np.ma.MaskedArray) else None
+
+
+def _numbers(image: ArrayLike) -> Array:
+    pixels = _array(image)
     if pixels.dtype.kind not in "biuf":
         raise FarcutError(
             f"an image must be an array of real numbers, not {type(image).__name__} of {pixels.dtype}; "
@@ -224,20 +288,20 @@ def _has_alpha(pixels: NDArray[Any]) -> bool:
     if pixels.shape[-1] != 4 or pixels.dtype.kind == "b":
         return False
     step = 1 + max(pixels.shape) // 512
-    fourth = pixels[::step, ::step, 3]
+    fourth = np.asarray(pixels[::step, ::step, 3])
     shown = fourth[np.isfinite(fourth) & (fourth != 0)]
     return bool(shown.size and shown.max().item() in (1, 255, 65535) and np.mean(shown == shown.max()) > 0.9)
 
 
-def _intersection(masks: list[ArrayLike], shape: Shape) -> Mask | None:
-    both: Mask | None = None
-    for mask in map(np.asarray, masks):
+def _intersection(masks: list[ArrayLike], shape: Shape) -> Array:
+    both = None
+    for mask in map(_array, masks):
         if mask.shape != shape:
             raise FarcutError(f"the mask has shape {mask.shape}, but the image has shape {shape}")
         if mask.dtype.kind not in "biuf":
             raise FarcutError(f"a mask must hold booleans, not {mask.dtype}")
-        counted = mask if mask.dtype == bool else (mask != 0) & ~np.isnan(mask)
-        both = counted if both is None else both & counted
+        counted = mask if mask.dtype == bool else derived(lambda part: (part != 0) & ~np.isnan(part), mask)
+        both = counted if both is None else derived(np.logical_and, both, counted)
     return both
 
 

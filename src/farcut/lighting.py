@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from farcut.image import Raster
 from farcut.threads import serial_blas
-from farcut.tiling import Shape, Window
+from farcut.tiling import Shape, Window, corner_of
 
 Doubles = NDArray[np.float64]
 
@@ -80,8 +80,7 @@ class Lighting:
                 light = np.tensordot(light, basis[side], (0, 1))
             return np.asarray((pixels - self.blacks) * np.exp(-light)[..., None] + self.blacks)
 
-        with serial_blas():
-            return raster.mapped(even)
+        return raster.mapped(even)
 
 
 def flattened(raster: Raster) -> Raster:
@@ -93,21 +92,28 @@ def _pairs(raster: Raster) -> tuple[list[NDArray[np.intp]], list[Doubles]]:
     """For each distance: (pairs, 2, axes) places, and the brightness of the 3 × 3 pixels at each."""
     rng, shape = np.random.default_rng(0), np.array(raster.shape)
     around = np.array(list(itertools.product(*[(0,)] * (len(shape) - 2), *[(-1, 0, 1)] * min(len(shape), 2))))
-    channels = np.arange(0, raster.n_channels, math.ceil(raster.n_channels / 8))
-    places, values = [], []
-    for distance in _DISTANCES:
+    places = np.empty((len(_DISTANCES), _PAIRS, 2, len(shape)), np.intp)
+    for at, distance in zip(places, _DISTANCES, strict=True):
         first = rng.random((_PAIRS, len(shape)))
         second = 1 - np.abs(1 - np.abs(first + distance * rng.uniform(-1, 1, first.shape)))
-        at = (np.stack([first, second], axis=1) * (shape - 1e-6)).astype(np.intp)
-        index = tuple(np.moveaxis(np.clip(at[:, :, None] + around, 0, shape - 1), -1, 0))
-        with np.errstate(all="ignore"):
-            means = raster.pixels[(*(i[..., None] for i in index), channels)].mean(axis=3, dtype=np.float64)
-        kept = np.isfinite(means).all(axis=(1, 2)) & (
-            raster.mask is None or raster.mask[index].all(axis=(1, 2))
+        at[:] = np.stack([first, second], axis=1) * (shape - 1e-6)
+    values = _brightness(raster, np.clip(places[..., None, :] + around, 0, shape - 1))
+    kept = [np.isfinite(each).all(axis=(1, 2)) for each in values]
+    return [places[i][own] for i, own in enumerate(kept)], [values[i][own] for i, own in enumerate(kept)]
+
+
+def _brightness(raster: Raster, places: NDArray[np.intp]) -> Doubles:
+    """NaN where a pixel is excluded."""
+    values, channels = np.empty(places.shape[:-1]), np.s_[:: math.ceil(raster.n_channels / 8)]
+    for block in raster.blocks():
+        inside = np.all(
+            [(s.start <= places[..., i]) & (places[..., i] < s.stop) for i, s in enumerate(block)], axis=0
         )
-        places.append(at[kept])
-        values.append(means[kept])
-    return places, values
+        part, index = raster[block], tuple((places[inside] - corner_of(block)).T)
+        with np.errstate(all="ignore"):
+            means = part.pixels[..., channels][index].mean(axis=-1, dtype=np.float64)
+        values[inside] = means if part.mask is None else np.where(part.mask[index], means, np.nan)
+    return values
 
 
 def _by_channel(black: float, raster: Raster) -> Doubles:

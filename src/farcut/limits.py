@@ -2,7 +2,7 @@
 
 MAX_CLASSES = 255
 MAX_CHANNELS = 1024
-MAX_PIXELS = 2**33
+MAX_PIXELS = 2**38
 MAX_WORDS = 4096
 """Over all the dictionaries of a method."""
 MAX_FEATURE_LENGTH = 4096

@@ -12,7 +12,8 @@ from farcut.image import ChannelAxis, Image, as_raster
 from farcut.kernels.labels import add_by_label
 from farcut.regions.splitting import Regions, as_labels
 from farcut.threads import parallel_map
-from farcut.tiling import Labels, Window, strips, whole
+from farcut.tiling import Window, blocks, strips, whole
+from farcut.windowed import Array, is_dask
 
 Row = dict[str, Any]
 
@@ -53,7 +54,9 @@ def measure(
         raise FarcutError(f"the labels have shape {numbers.shape}, but the image has shape {raster.shape}")
     if (largest := int(numbers.max())) > max(raster.size, 2**16):
         raise FarcutError(f"labels count from 1, and {largest} is more than the image has pixels")
-    classes = labels.classes.tolist() if isinstance(labels, Regions) else range(max(largest, len(names)) + 1)
+    classes = (
+        _now(labels.classes).tolist() if isinstance(labels, Regions) else range(max(largest, len(names)) + 1)
+    )
     sums = sums_by_label(raster.pixels, numbers, len(classes))
     total, bands = sums[1:, -1].sum(), about.bands or range(1, raster.n_channels + 1)
     unit = f"{about.unit}^{numbers.ndim}".replace("µ", "u") if about.pixel_area else None
@@ -73,21 +76,26 @@ def measure(
     ]
 
 
+def _now(table: Any) -> Any:
+    return table.compute() if is_dask(table) else table
+
+
 def name_of(number: int, names: Sequence[str]) -> str:
     return names[number - 1] if number <= len(names) else f"class {number}"
 
 
-def sums_by_label(pixels: NDArray[Any], labels: Labels, size: int) -> NDArray[np.float64]:
+def sums_by_label(pixels: Array, labels: Array, size: int) -> NDArray[np.float64]:
     """For each label under `size`: the sum of each channel, then the count."""
     width = pixels.shape[-1]
-    grid = strips(whole(labels.shape), _STRIP_VALUES // width)
+    grid = blocks(labels.shape, width, 2**23)
     share = math.ceil(len(grid) / 8)
 
     def add_up(some: list[Window]) -> NDArray[np.float64]:
         sums = np.zeros((size, width + 1))
-        for strip in some:
-            planes = np.moveaxis(pixels[strip], -1, 0).astype(np.float64, order="C").reshape(width, -1)
-            add_by_label(labels[strip].astype(np.int64).ravel(), planes, sums)
+        for values, own in ((pixels[block], np.asarray(labels[block])) for block in some):
+            for strip in strips(whole(own.shape), _STRIP_VALUES // width):
+                planes = np.moveaxis(values[strip], -1, 0).astype(np.float64, order="C").reshape(width, -1)
+                add_by_label(own[strip].astype(np.int64).ravel(), planes, sums)
         return sums
 
     with np.errstate(all="ignore"):  # excluded pixels may hold anything

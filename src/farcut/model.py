@@ -2,12 +2,12 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from farcut.brightness import Brightness
 from farcut.depth import Depth
@@ -18,8 +18,8 @@ from farcut.kmeans import Floats
 from farcut.lighting import flattened
 from farcut.regions.splitting import Regions, split
 from farcut.tiling import Labels, Window
-
-Progress = Callable[[int, int], object]
+from farcut.windowed import Array
+from farcut.work import Compute, Progress, Runner, Work
 
 
 def check_min_size(min_size: float | None) -> None:
@@ -35,7 +35,7 @@ def prepared(raster: Raster, depth: Depth | None, flatten: bool, brightness: Bri
     return brightness.matched(raster) if brightness else raster
 
 
-def without_specks(classes: Labels, min_size: float | None) -> Labels:
+def without_specks(classes: Array, min_size: float | None) -> Array:
     return split(classes, min_size=min_size).class_map() if min_size else classes
 
 
@@ -136,10 +136,10 @@ class Model(ABC):
         channel_axis: ChannelAxis = "auto",
         spacing: Sequence[float] | None = None,
         progress: Progress | None = None,
-    ) -> Labels:
+    ) -> Array:
         """Label an image, tile by tile, with the classes 1..k. Excluded pixels get 0.
 
-        The options are those of `farcut.segment`.
+        The options are those of `farcut.segment`. A Dask array gives a lazy one with the same chunks.
         """
         check_min_size(min_size)
         raster = self.accept(image, mask, channel_axis, spacing)
@@ -166,7 +166,7 @@ class Model(ABC):
         mask: ArrayLike | None = None,
         channel_axis: ChannelAxis = "auto",
         spacing: Sequence[float] | None = None,
-    ) -> Floats:
+    ) -> Array:
         """How sure each pixel's class is, from 0 to 1. Excluded pixels get 0.
 
         It is low where another class is nearly as good. With `auto` it is also low for a colour or
@@ -195,36 +195,22 @@ class Model(ABC):
             raster = replace(raster, spacing=self.spacing)
         return prepared(raster, self.depth, self.flatten, self.brightness)
 
-    def label(self, raster: Raster, progress: Progress | None = None) -> Labels:
-        numbers = np.array([0, *self.numbers], np.uint8)
+    def label(self, raster: Raster, progress: Progress | None = None, runner: Runner | None = None) -> Array:
+        return self._work(self._numbered, np.uint8, raster.spacing).run(raster, progress, runner)
 
-        def label_tile(tile: Window) -> Labels:
-            fitted = self._label_tile(raster, tile)
-            return numbers[fitted] if self.numbers else fitted
+    def rate(self, raster: Raster, runner: Runner | None = None) -> Array:
+        return self._work(self._rated, np.float32, raster.spacing).run(raster, None, runner)
 
-        return self._by_tiles(raster, label_tile, np.uint8, progress)
-
-    def rate(self, raster: Raster) -> Floats:
-        counted = self.label(raster) > 0 if 0 in self.numbers else raster.valid()
-        return self._by_tiles(raster, lambda t: np.where(counted[t], self._rate_tile(raster, t), 0), np.float32)
-
-    def split(self, raster: Raster, classes: Labels, min_size: float | None = None) -> Regions:
+    def split(self, raster: Raster, classes: Array, min_size: float | None = None) -> Regions:
         return split(classes, min_size=min_size or 1)
 
-    def _by_tiles(
-        self,
-        raster: Raster,
-        compute: Callable[[Window], NDArray[Any]],
-        dtype: type,
-        progress: Progress | None = None,
-    ) -> NDArray[Any]:
-        result: NDArray[Any] = np.empty(raster.shape, dtype)
-        grid = self._tiles(raster)
-        for done, tile in enumerate(grid, 1):
-            result[tile] = compute(tile)
-            if progress:
-                progress(done, len(grid))
-        return result
+    def _numbered(self, raster: Raster, tile: Window) -> Labels:
+        fitted = self._label_tile(raster, tile)
+        return np.array([0, *self.numbers], np.uint8)[fitted] if self.numbers else fitted
+
+    def _rated(self, raster: Raster, tile: Window) -> Floats:
+        counted = self._numbered(raster, tile) > 0 if 0 in self.numbers else raster[tile].valid()
+        return np.where(counted, self._rate_tile(raster, tile), 0)
 
     def _two_lowest(self, costs: Floats) -> tuple[Floats, Floats]:
         """Of (fitted classes, ...) costs, those of the best class and of the next. Merged classes are one."""
@@ -240,7 +226,7 @@ class Model(ABC):
         return np.asarray(1 - best / (second + np.float32(1e-30)))
 
     @abstractmethod
-    def _tiles(self, raster: Raster) -> list[Window]: ...
+    def _work(self, compute: Compute, dtype: type, spacing: tuple[float, ...]) -> Work: ...
 
     @abstractmethod
     def _label_tile(self, raster: Raster, tile: Window) -> Labels: ...

@@ -1,7 +1,7 @@
 """A bounded sample of one or several images: contiguous pieces, and points inside them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -91,16 +91,15 @@ def draw_sample(
         size += raster.size
         if len(rasters) > 1 or size > budget:
             pixels = min(max(side ** len(raster.shape), budget // most_tiles), budget // 16)
-            for window in tiles(whole(raster.shape), pixels):
-                if len(glance := _glance(raster[window])):
-                    candidates.append((index, window))
-                    glances.append(glance)
+            for window, glance in _glances(raster, pixels):
+                candidates.append((index, window))
+                glances.append(glance)
         del raster  # before the next is loaded
     if len(forms) > 1:
         kinds = " and ".join(f"{ndim}-D with {channels} channels" for ndim, channels in sorted(forms))
         raise FarcutError(f"images that are fitted together must be of one kind, but these are {kinds}")
     if size <= budget:
-        pieces = [Piece(raster, whole(raster.shape), (0,) * len(raster.shape)) for raster in rasters]
+        pieces = [Piece(r[whole(r.shape)], whole(r.shape), (0,) * len(r.shape)) for r in rasters]
     elif candidates:
         mean_size = np.mean([math.prod(shape_of(window)) for _, window in candidates])
         weights = stratify(_looks(glances), min(math.ceil(budget / mean_size), _MOST_PIECES), rng)
@@ -117,13 +116,21 @@ def draw_sample(
     return Sample(pieces, _draw_points(pieces, rng), size <= budget)
 
 
+def _glances(raster: Raster, pixels: int) -> Iterator[tuple[Window, NDArray[Any]]]:
+    for block in raster.blocks():
+        part = raster.excerpt(block)
+        for window in tiles(block, pixels):
+            if len(glance := _glance(part[window])):
+                yield window, glance
+
+
 def _glance(tile: Raster) -> NDArray[Any]:
     """A few of the tile's valid pixels, one per row."""
     step = max(int((tile.size / _GLANCE) ** (1 / len(tile.shape))), 1)
     lattice = tile[tuple(slice(min(step, n) // 2, None, step) for n in tile.shape)]
     values = lattice.pixels[lattice.valid()]
     values = values if len(values) else tile.pixels[tile.valid()]
-    return values[:: max(len(values) // _GLANCE, 1)].copy()
+    return np.array(values[:: max(len(values) // _GLANCE, 1)])
 
 
 def _looks(glances: list[NDArray[Any]]) -> NDArray[np.floating]:

@@ -29,6 +29,18 @@ def parallel_map(function: Callable[[Job], Result], jobs: Iterable[Job]) -> list
         return list(pool.map(function, jobs))
 
 
+@contextmanager
+def serially() -> Iterator[None]:
+    """For a thread of someone else's pool, which already keeps the cores busy."""
+    before = vars(_thread).copy()
+    _thread.is_worker = True
+    try:
+        yield
+    finally:
+        if not before:
+            del _thread.is_worker
+
+
 class _SerialBlas:
     """Most BLAS have one thread count per process, so the first caller in sets it and the last restores it.
 

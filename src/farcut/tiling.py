@@ -1,6 +1,7 @@
 """Windows of an N-dimensional grid. A grid of tiles depends on the shape alone, never on the machine."""
 
 import itertools
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -59,6 +60,20 @@ def tiles(
 def strips(window: Window, pixels: int) -> list[Window]:
     """Cut `window` across its first axis, so that the strips follow each other in C order."""
     return tiles(window, pixels, least=(1, *shape_of(window)[1:]))
+
+
+def blocks(shape: Shape, channels: int = 1, values: int = 2**24) -> list[Window]:
+    """For a pass over a whole image. Cuts fall where those of a file's chunks usually do."""
+    return tiles(whole(shape), max(values // channels, 1), step=2 ** max(18 // len(shape) - channels // 64, 0))
+
+
+def overview(shape: Shape, channels: int = 1) -> Window:
+    """Every so many pixels, which make up about 4 million, or fewer with many channels."""
+    return thinning(shape, 2**25 // max(channels, 8))
+
+
+def thinning(shape: Shape, pixels: int) -> Window:
+    return (slice(None, None, math.ceil((math.prod(shape) / pixels) ** (1 / len(shape)))),) * len(shape)
 
 
 def row_numbers(indices: list[NDArray[np.int64]], shape: Shape) -> NDArray[np.int64]:

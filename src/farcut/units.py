@@ -2,12 +2,12 @@
 
 METRES = {
     **dict.fromkeys(["Å", "angstrom"], 1e-10),
-    "pm": 1e-12,
+    **dict.fromkeys(["pm", "picometer"], 1e-12),
     **dict.fromkeys(["nm", "nanometer", "nanometre"], 1e-9),
     # The micro sign, the Greek letter, and ImageJ's escape for the first.
     **dict.fromkeys(["µm", "\u03bcm", "\\u00B5m", "um", "micron", "microns", "micrometer", "micrometre"], 1e-6),
-    "mm": 1e-3,
-    "cm": 1e-2,
+    **dict.fromkeys(["mm", "millimeter"], 1e-3),
+    **dict.fromkeys(["cm", "centimeter"], 1e-2),
     **dict.fromkeys(["m", "meter", "metre"], 1),
     "km": 1e3,
 }

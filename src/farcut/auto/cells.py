@@ -1,7 +1,6 @@
 """A stack of word maps, seen as cells of several pixels. Fields on them have their values along a last axis."""
 
 import math
-from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
@@ -22,24 +21,46 @@ def cell_sides(size: float, spacing: tuple[float, ...]) -> Shape:
     return tuple(max(round(size / step), 1) for step in spacing)
 
 
-@dataclass(frozen=True, eq=False)
-class Cells:
-    words: Words
-    """(maps, ...). Axes before those that `sides` describes hold separate tiles."""
-    sides: Shape
-    spacing: tuple[float, ...]
+class Lattice:
+    """Cells of `sides` pixels, and the share of each that is valid. Leading axes hold separate tiles."""
+
+    def __init__(self, cover: Floats, sides: Shape, spacing: tuple[float, ...]) -> None:
+        self.cover, self.shape, self.sides, self.spacing = cover, cover.shape[:-1], sides, spacing
+
+    def blur(self, weighted: Floats, width: float) -> Floats:
+        """The Gaussian mean of a field that is weighted by `cover`, over valid pixels. `width` is in pixels."""
+        if width not in self._gains:
+            self._gains[width] = np.reciprocal(np.maximum(self._convolve(self.cover, width), 1e-12))
+        return self._convolve(weighted, width) * self._gains[width]
+
+    def shares(self, members: Words, k: int) -> Floats:
+        """The share of each cell that is in each class, when it goes whole to one."""
+        return np.eye(k, dtype=np.float32).take(members, axis=0) * self.cover
 
     @cached_property
-    def _all_sides(self) -> Shape:
-        return (1,) * (self.words.ndim - 1 - len(self.sides)) + self.sides
+    def _gains(self) -> dict[float, Floats]:
+        return {}
+
+    def _convolve(self, field: Floats, width: float) -> Floats:
+        first = len(self.shape) - len(self.sides)
+        for axis, side, step in zip(range(first, len(self.shape)), self.sides, self.spacing, strict=True):
+            if len(weights := _gaussian(width / side / step)) > 1:
+                lines = field.reshape(math.prod(field.shape[:axis]), -1)
+                convolve(lines, weights, math.prod(field.shape[axis + 1 :]), out := np.empty_like(lines))
+                field = out.reshape(field.shape)
+        return field
+
+
+class Cells(Lattice):
+    """The lattice over (maps, ...) words."""
+
+    def __init__(self, words: Words, sides: Shape, spacing: tuple[float, ...]) -> None:
+        self.words, self.sides, self.spacing = words, sides, spacing
+        self._all_sides = (1,) * (words.ndim - 1 - len(sides)) + sides
+        self.shape = tuple(-(-n // side) for n, side in zip(words.shape[1:], self._all_sides, strict=True))
 
     @cached_property
-    def shape(self) -> Shape:
-        return tuple(-(-n // side) for n, side in zip(self.words.shape[1:], self._all_sides, strict=True))
-
-    @cached_property
-    def cover(self) -> Floats:
-        """The share of each cell that is valid."""
+    def cover(self) -> Floats:  # type: ignore[override]
         return self.pool(np.ones((1, int(self.words[0].max()) + 1, 1), np.float32))
 
     def pool(self, tables: NDArray[np.floating], first: int = 0) -> Floats:
@@ -65,16 +86,6 @@ class Cells:
         counts[::size] = 0
         return np.divide(counts, math.prod(self.sides), dtype=np.float32).reshape(*self.shape, size)
 
-    def blur(self, weighted: Floats, width: float) -> Floats:
-        """The Gaussian mean of a field that is weighted by `cover`, over valid pixels. `width` is in pixels."""
-        if width not in self._gains:
-            self._gains[width] = np.reciprocal(np.maximum(self._convolve(self.cover, width), 1e-12))
-        return self._convolve(weighted, width) * self._gains[width]
-
-    def shares(self, members: Words, k: int) -> Floats:
-        """The share of each cell that is in each class, when it goes whole to one."""
-        return np.eye(k, dtype=np.float32).take(members, axis=0) * self.cover
-
     @cached_property
     def _places(self) -> list[NDArray[np.int64]]:
         """Along each axis, the cell of each pixel."""
@@ -83,19 +94,6 @@ class Cells:
     @cached_property
     def _homes(self) -> NDArray[np.int64]:
         return row_numbers(self._places, self.shape)
-
-    @cached_property
-    def _gains(self) -> dict[float, Floats]:
-        return {}
-
-    def _convolve(self, field: Floats, width: float) -> Floats:
-        first = len(self.shape) - len(self.sides)
-        for axis, side, step in zip(range(first, len(self.shape)), self.sides, self.spacing, strict=True):
-            if len(weights := _gaussian(width / side / step)) > 1:
-                lines = field.reshape(math.prod(field.shape[:axis]), -1)
-                convolve(lines, weights, math.prod(field.shape[axis + 1 :]), out := np.empty_like(lines))
-                field = out.reshape(field.shape)
-        return field
 
 
 def winners(scores: Floats) -> Words:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from farcut.auto.cells import Cells
+from farcut.auto.cells import Lattice
 from farcut.auto.partition import Partition
 from farcut.auto.search import shrunk
 from farcut.dictionary import Words
@@ -53,11 +53,9 @@ class KnownTextures:
             np.array(usual, np.float32),
         )
 
-    def __call__(self, cells: Cells, members: Words, scale: float) -> Floats:
-        """From 1 for a cell that fits its classes to 0."""
-        misfits = cells.blur(
-            cells.pool(self.tables) - cells.shares(members, len(self.means)) @ self.means, scale
-        )
+    def __call__(self, cells: Lattice, pooled: Floats, members: Words, scale: float) -> Floats:
+        """From 1 for a cell that fits its classes to 0. `pooled` is that of `tables`."""
+        misfits = cells.blur(pooled - cells.shares(members, len(self.means)) @ self.means, scale)
         return np.asarray(1 / (1 + (np.vecdot(misfits, misfits) / (1.5 * self.usual[members])) ** 4))
 
 

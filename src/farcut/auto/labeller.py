@@ -8,23 +8,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from farcut.auto.cells import TRUNCATE, Cells, cell_sides, winners
+from farcut.auto.cells import TRUNCATE, Cells, Lattice, cell_sides, winners
 from farcut.dictionary import Words
 from farcut.full_range.embedding import Embedding
 from farcut.full_range.vocabulary import Vocabulary
-from farcut.image import Raster
+from farcut.image import Mask, Raster
 from farcut.kmeans import Floats, nearest
 from farcut.threads import parallel_map
 from farcut.tiling import Labels, Shape, Window, grow, shape_of, strips, tiles, whole, within
+from farcut.work import Compute, Work
 
 ROUNDS = 3
 _PULL = 2
 _OWN_WIDTH = 3 / 8
 _BLOCK_VALUES = 2**19
-_TILE_PIXELS = 2**22
+_PART_PIXELS = 2**17
+_TILE_PIXELS, _TILE_VALUES = 2**22, 2**25
 
 
-def vote(cells: Cells, evidence: Floats, scale: float, rounds: int = ROUNDS) -> Floats:
+def vote(cells: Lattice, evidence: Floats, scale: float, rounds: int = ROUNDS) -> Floats:
     """Each class's score in each cell: its own sharp evidence, plus the share of the neighbours that it holds.
 
     The first neighbours come from evidence blurred by `scale`. This is a mean-field Potts model.
@@ -60,23 +62,30 @@ class Labeller:
             for step, side in zip(spacing, self.sides(spacing), strict=True)
         )
 
-    def tiles(self, raster: Raster) -> list[Window]:
-        return self._cut(whole(raster.shape), _TILE_PIXELS, raster.spacing)
+    def work(self, compute: Compute, dtype: type, spacing: tuple[float, ...], values: int) -> Work:
+        """For a `compute` that holds `values` for each cell."""
+        halo, sides = tuple(side + self.vocabulary.margin for side in self.halo(spacing)), self.sides(spacing)
+        return Work(
+            compute, dtype, min(_TILE_PIXELS, _TILE_VALUES // (values + 1) * math.prod(sides)), halo, sides
+        )
 
     @property
     def clear_lead(self) -> float:
         """The lead in score of a class that is in no doubt."""
         return _PULL if self.rounds else 1
 
-    def scores(self, cells: Cells) -> Floats:
-        return vote(cells, cells.pool(self.evidence), self.scale, self.rounds)
+    def scores(self, cells: Lattice, evidence: Floats) -> Floats:
+        return vote(cells, evidence, self.scale, self.rounds)
 
     def label(self, raster: Raster, tile: Window) -> Labels:
-        k = self.evidence.shape[2]
-        return self.by_blocks(raster, tile, lambda _, cells, inner: self._classes(cells, inner), np.uint8, k)
+        def classes(block: Window, cells: Lattice, evidence: Floats, inner: Window) -> Labels:
+            return self._classes(cells, evidence, inner, raster[block].valid())
+
+        return self.by_blocks(raster, tile, self.evidence, classes, np.uint8)
 
     def label_words(self, words: Words, spacing: tuple[float, ...]) -> Labels:
-        return self._classes(Cells(words, self.sides(spacing), spacing), whole(words.shape[1:]))
+        cells = Cells(words, self.sides(spacing), spacing)
+        return self._classes(cells, cells.pool(self.evidence), whole(words.shape[1:]), words[0] > 0)
 
     def label_points(self, words: Words, spacing: tuple[float, ...], at: tuple[NDArray[np.intp], ...]) -> Words:
         """The 0-based class at some pixels, to the nearest cell of the full scale, which is quicker."""
@@ -88,48 +97,65 @@ class Labeller:
         self,
         raster: Raster,
         tile: Window,
-        compute: Callable[[Window, Cells, Window], NDArray[Any]],
+        tables: Floats,
+        compute: Callable[[Window, Lattice, Floats, Window], NDArray[Any]],
         dtype: type,
-        values: int,
     ) -> NDArray[Any]:
-        """Fill `tile` in blocks that keep `values` per cell in cache.
+        """Fill `tile` in blocks whose cells stay in cache.
 
-        `compute` gets a block's place in the tile, the cells in and around it, and its place in those.
+        `compute` gets a block, the cells in and around it, `tables` pooled over those, and its place in them.
         """
         halo, sides = self.halo(raster.spacing), self.sides(raster.spacing)
         around = grow(tile, halo, raster.shape)
-        words = self.vocabulary.assign(raster, around)
+        field, cover = self._pooled(raster, around, tables)
         result: NDArray[Any] = np.empty(shape_of(tile), dtype)
 
         def fill(block: Window) -> None:
-            context, place = grow(block, halo, raster.shape), within(block, tile)
-            cells = Cells(
-                np.ascontiguousarray(words[(slice(None), *within(context, around))]), sides, raster.spacing
+            context = grow(block, halo, raster.shape)
+            own = _in_cells(within(context, around), sides)
+            cells = Lattice(np.ascontiguousarray(cover[own]), sides, raster.spacing)
+            result[within(block, tile)] = compute(
+                block, cells, np.ascontiguousarray(field[own]), within(block, context)
             )
-            result[place] = compute(place, cells, within(block, context))
 
-        parallel_map(
-            fill,
-            self._cut(tile, min(_BLOCK_VALUES // values * math.prod(sides), _BLOCK_VALUES), raster.spacing),
-        )
+        pixels = min(_BLOCK_VALUES // tables.shape[2] * math.prod(sides), _BLOCK_VALUES)
+        parallel_map(fill, tiles(tile, pixels, least=[3 * side for side in halo], step=sides))
         return result
 
-    def _classes(self, cells: Cells, inner: Window) -> Labels:
-        scores, valid = self.scores(cells), cells.words[0][inner] > 0
+    def _pooled(self, raster: Raster, window: Window, tables: Floats) -> tuple[Floats, Floats]:
+        """`tables` and the cover in each cell. Words are never held for all of a window, vast in 3-D."""
+        sides, counting = self.sides(raster.spacing), np.pad(tables, [(0, 0), (0, 0), (0, 1)])
+        counting[0, :, -1] = 1
+        shape = shape_of(_in_cells(within(window, window), sides))
+        field, cover = np.empty((*shape, tables.shape[2]), np.float32), np.empty((*shape, 1), np.float32)
+
+        def fill(part: Window) -> None:
+            pooled = Cells(self.vocabulary.assign(raster, part), sides, raster.spacing).pool(counting)
+            own = _in_cells(within(part, window), sides)
+            field[own], cover[own] = pooled[..., :-1], pooled[..., -1:]
+
+        parallel_map(fill, tiles(window, _PART_PIXELS, least=2 * self.vocabulary.margin + 1, step=sides))
+        return field, cover
+
+    def _classes(self, cells: Lattice, evidence: Floats, inner: Window, valid: Mask) -> Labels:
+        scores = self.scores(cells, evidence)
         if max(cells.sides) == 1:
             return np.asarray((winners(scores)[inner] + 1) * valid)
-        smooth, k = interpolated(cells, scores), scores.shape[-1]
-        parts = [
-            nearest(smooth[strip].reshape(k, -1), np.eye(k)) for strip in strips(inner, _BLOCK_VALUES // k)
-        ]
-        return np.asarray((np.concatenate(parts).reshape(valid.shape) + 1) * valid)
+        smooth, k, classes = interpolated(cells, scores), scores.shape[-1], np.empty(valid.shape, np.uint8)
+        for strip in strips(inner, _BLOCK_VALUES // k):
+            classes[within(strip, inner)] = (
+                nearest(smooth[strip].reshape(k, -1), np.eye(k)).reshape(shape_of(strip)) + 1
+            )
+        classes *= valid
+        return classes
 
-    def _cut(self, window: Window, pixels: int, spacing: tuple[float, ...]) -> list[Window]:
-        return tiles(window, pixels, least=[3 * side for side in self.halo(spacing)], step=self.sides(spacing))
 
-
-def interpolated(cells: Cells, field: Floats) -> Embedding:
+def interpolated(cells: Lattice, field: Floats) -> Embedding:
     """A field on cells as something that gives (values, ...) for any window of pixels."""
-    words = cells.words[:1]
-    nothing = np.zeros((field.shape[-1], 1, int(words.max()) + 1), np.float32)
-    return Embedding(words, nothing, np.ascontiguousarray(np.moveaxis(field, -1, 0)), cells.sides)
+    no_words = np.zeros((1, *np.multiply(cells.shape, cells.sides)), np.uint16)
+    nothing = np.zeros((field.shape[-1], 1, 1), np.float32)
+    return Embedding(no_words, nothing, np.ascontiguousarray(np.moveaxis(field, -1, 0)), cells.sides)
+
+
+def _in_cells(window: Window, sides: Shape) -> Window:
+    return tuple(slice(w.start // side, -(-w.stop // side)) for w, side in zip(window, sides, strict=True))

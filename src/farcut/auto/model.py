@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from farcut.auto.cells import Cells, winners
+from farcut.auto.cells import Lattice, winners
 from farcut.auto.familiarity import KnownColours, KnownTextures
 from farcut.auto.labeller import Labeller, interpolated
 from farcut.auto.scene import Scene
@@ -15,6 +15,7 @@ from farcut.kmeans import Floats
 from farcut.model import Model
 from farcut.regions.splitting import Regions
 from farcut.tiling import Labels, Window
+from farcut.work import Compute, Work
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -63,24 +64,30 @@ class AutoModel(Model):
             return self.scene.regions(raster, classes, min_size)
         return super().split(raster, classes, min_size)
 
-    def _tiles(self, raster: Raster) -> list[Window]:
-        return self.labeller.tiles(raster)
+    def _work(self, compute: Compute, dtype: type, spacing: tuple[float, ...]) -> Work:
+        tables = self.labeller.evidence if dtype is np.uint8 else self._rating_tables()
+        return self.labeller.work(compute, dtype, spacing, tables.shape[2])
 
     def _label_tile(self, raster: Raster, tile: Window) -> Labels:
         return self.labeller.label(raster, tile)
 
     def _rate_tile(self, raster: Raster, tile: Window) -> Floats:
-        labeller, known, pixels = self.labeller, self.known_textures, raster.pixels[tile]
+        labeller, known, k = self.labeller, self.known_textures, self.labeller.evidence.shape[2]
         scaling = labeller.vocabulary.dictionaries[0].scaling
 
-        def rate(block: Window, cells: Cells, inner: Window) -> Floats:
-            scores = labeller.scores(cells)
+        def rate(block: Window, cells: Lattice, pooled: Floats, inner: Window) -> Floats:
+            scores = labeller.scores(cells, np.ascontiguousarray(pooled[..., :k]))
             best, second = self._two_lowest(-np.moveaxis(scores, -1, 0))
             rating = np.minimum((second - best) / labeller.clear_lead, 1)
             if known:
-                rating *= known(cells, winners(scores), self.scale)
-            planes = np.nan_to_num(scaling(pixels[block]))
+                rating *= known(cells, pooled[..., k:], winners(scores), self.scale)
+            planes = np.nan_to_num(scaling(raster[block].pixels))
             colours = self.known_colours(planes.reshape(len(planes), -1)).reshape(planes.shape[1:])
             return np.asarray(interpolated(cells, rating[..., None])[inner][0] * colours)
 
-        return labeller.by_blocks(raster, tile, rate, np.float32, known.tables.shape[2] if known else 1)
+        return labeller.by_blocks(raster, tile, self._rating_tables(), rate, np.float32)
+
+    def _rating_tables(self) -> Floats:
+        known = [self.known_textures.tables] if self.known_textures else []
+        size = self.labeller.vocabulary.size
+        return np.concatenate([tables[:, :size] for tables in (self.labeller.evidence, *known)], axis=-1)

@@ -22,9 +22,11 @@ from farcut.full_range.vocabulary import Vocabulary
 from farcut.image import Raster
 from farcut.kmeans import Floats, kmeans
 from farcut.regions.graph import Graph, Nodes, contacts, count_borders
+from farcut.regions.passes import later, looked_up
 from farcut.regions.splitting import Regions, split
 from farcut.threads import serial_blas
-from farcut.tiling import Labels, whole
+from farcut.tiling import Labels, Window, whole
+from farcut.windowed import Array
 
 _SHADES = 16
 _TEXTURES, _FACTORS = [1, 2, 4], 4  # which of the study's dictionaries show edges of texture
@@ -59,16 +61,24 @@ class Scene:
     def regions(self, raster: Raster, classes: Labels, min_size: float | None) -> Regions:
         """Each region has the class of most of its pixels."""
         step = max(math.ceil((raster.size / _VIEW) ** (1 / len(raster.shape)) - 0.25), 1)
-        view, least = (slice(None, None, step),) * len(raster.shape), np.count_nonzero(classes) * _LEAST_SHARE
+        view = (slice(None, None, step),) * len(raster.shape)
         shades = Labeller(self.colours, self.shades[None], step, rounds=0)
-        pieces = np.empty(raster.shape, np.uint8)
-        for tile in shades.tiles(raster):
-            pieces[tile] = shades.label(raster, tile)
-        found = split(pieces, min_size=least)
-        unions = self._merge(raster[view], found.labels[view].astype(np.int32) - 1, len(found.areas) - 1)
-        merged = np.insert(unions + 1, 0, 0).astype(found.labels.dtype)[found.labels]
-        del found, pieces
-        return split(merged, min_size=_SLIVER * least if min_size is None else min_size).classified(classes)
+        work = shades.work(shades.label, np.uint8, raster.spacing, self.shades.shape[1])
+        found = split(work.run(raster), min_share=_LEAST_SHARE)
+        pixels, mask = _viewed(raster.pixels, view), None if raster.mask is None else _viewed(raster.mask, view)
+        table = later(self._numbers, pixels, mask, raster.spacing, found.labels[view], found.areas)
+        merged = looked_up(table, found.labels, found.labels.dtype)
+        del found
+        share = _SLIVER * _LEAST_SHARE * (min_size is None)
+        return split(merged, min_size=min_size or 1, min_share=share).classified(classes)
+
+    def _numbers(
+        self, pixels: Array, mask: Array, spacing: tuple[float, ...], pieces: Labels, areas: Array
+    ) -> Nodes:
+        """The new number of each piece, from a view of the image and of its pieces."""
+        return np.insert(
+            self._merge(Raster(pixels, mask, spacing), pieces.astype(np.int32) - 1, len(areas) - 1) + 1, 0, 0
+        )
 
     @serial_blas()
     def _merge(self, raster: Raster, nodes: Nodes, count: int) -> Nodes:
@@ -104,6 +114,11 @@ class Scene:
         centres = self.colours.dictionaries[0].centres
         alike = np.exp(-0.5 * (cdist(centres, centres) / _WORD_SPREAD) ** 2)
         return np.pad(alike / alike.sum(axis=1, keepdims=True), (0, N_WORDS - len(alike))).astype(np.float32)
+
+
+def _viewed(array: Array, view: Window) -> Array:
+    """Of a Dask array, it is not computed yet."""
+    return (array.dask if hasattr(array, "dask") else array)[view]
 
 
 def _histograms(nodes: Nodes, words: Words, count: int) -> Floats:

@@ -1,10 +1,10 @@
 """From what the command names to masked, calibrated images, one in memory at a time."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +16,27 @@ from farcut.depth import Depth
 from farcut.errors import FarcutError
 from farcut.glass import tissue_mask
 from farcut.image import NOTHING_VALID, Image, Mask, Raster, as_raster
-from farcut.io.reading import naming, read, read_mask
+from farcut.io.ome_zarr import is_zarr
+from farcut.io.reading import in_all, naming, open_image, read_mask
 from farcut.lazy import Lazy
-from farcut.tiling import Shape
+from farcut.tiling import Shape, Window, shape_of, tiles, within
 from farcut.units import METRES, calibration
+from farcut.windowed import Array, Windowed, of_dense
 
-IMAGE_SUFFIXES = (".png", ".tif", ".tiff", ".gtif", ".btf", ".svs", ".jpg", ".jpeg", ".gif", ".bmp", ".webp")
+IMAGE_SUFFIXES = (
+    ".png",
+    ".tif",
+    ".tiff",
+    ".gtif",
+    ".btf",
+    ".svs",
+    ".zarr",
+    ".jpg",
+    ".jpeg",
+    ".gif",
+    ".bmp",
+    ".webp",
+)
 
 _RESULT = re.compile(r"(.+?)(-\d+)?(_k\d+)?_(labels|overlay|mean|confidence|sheet)")
 _REMEMBERED: dict[str, Any] = {"axes": str, "level": int, "bands": str, "banner": int, "glass": "True".__eq__}
@@ -51,14 +66,14 @@ class Batch:
         self.reading, self.failures = reading, Failures()
         self._bands = None if reading.bands is None else numbers(reading.bands)
         self._spacing = None if reading.spacing is None else _parse_spacing(reading.spacing)
-        is_folder = reading.mask and reading.mask.is_dir()
+        is_folder = reading.mask and _is_folder(reading.mask)
         self.mask_paths = (
             [] if not reading.mask else files_in(reading.mask, IMAGE_SUFFIXES) if is_folder else [reading.mask]
         )
         self._masks = Lazy(self.mask_paths, lambda path: read_mask(path, axes=reading.axes))
         if reading.mask and not is_folder:
             self._masks[0]  # a bad one stops the command once, and not each input
-        found = [path for each in inputs for path in (self._images_in(each) if each.is_dir() else [each])]
+        found = [path for each in inputs for path in (self._images_in(each) if _is_folder(each) else [each])]
         self.paths = list({path.absolute(): path for path in found}.values())
         self.images = Lazy(self.paths, self._load)
         self.shapes: dict[int, Shape] = {}
@@ -94,7 +109,7 @@ class Batch:
         return [index for index in kinds if self.paths[index] not in self.failures]
 
     def _check(self, index: int) -> None:
-        if not as_raster(image := self.images[index]).valid().any():
+        if not as_raster(image := self.images[index]).has_valid():
             raise FarcutError(NOTHING_VALID)
         if index not in self.shapes:
             self.shapes[index] = image.shape
@@ -111,15 +126,16 @@ class Batch:
 
     def _load(self, path: Path) -> Image:
         options = self.reading
-        image = read(path, axes=options.axes, level=options.level or 0, bands=self._bands)
+        image = open_image(path, options.axes, options.level or 0, self._bands, stream=True)
         with naming(path):
             masks = [] if image.mask is None else [image.mask]
             if options.mask:
                 masks.append(_fitted(self._masks[self._mask_of(path)], image))
             if options.banner:
                 rows, full = image.shape[-2], (image.full_shape or image.shape)[-2]
-                masks.append(np.arange(1, rows + 1)[:, None] * full <= (full - options.banner) * rows)
-            image = replace(image, mask=_all(masks, image))
+                above = np.arange(1, rows + 1)[:, None] * full <= (full - options.banner) * rows
+                masks.append(np.broadcast_to(above, image.shape))
+            image = replace(image, mask=in_all(masks))
             image = replace(image, mask=tissue_mask(image)) if options.glass else image
             return _calibrated(image, *self._spacing) if self._spacing else image
 
@@ -144,20 +160,30 @@ def _kind(raster: Raster, slices: bool) -> tuple[str, Depth]:
     return f"{2 if slices else len(raster.shape)}-D with {channels}", Depth.of(raster)
 
 
-def _all(masks: list[Mask], image: Image) -> Mask | None:
-    return np.broadcast_to(reduce(np.logical_and, masks), image.shape) if masks else None
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not is_zarr(path)
 
 
-def _fitted(mask: Mask, image: Image) -> Mask:
+def _fitted(mask: Array, image: Image) -> Array:
     """A mask may be drawn at full resolution for a level of a pyramid, and on one slice for a volume."""
     shape = image.shape[-mask.ndim :]
-    if mask.shape == shape:
-        return mask
-    if mask.shape != (image.full_shape or ())[-mask.ndim :]:
+    if mask.shape not in (shape, (image.full_shape or ())[-mask.ndim :]):
         raise FarcutError(f"the mask has shape {mask.shape}, but the image has shape {image.shape}")
-    return mask[
-        np.ix_(*((2 * np.arange(n) + 1) * full // (2 * n) for n, full in zip(shape, mask.shape, strict=True)))
-    ]
+    if mask.shape == image.shape:
+        return mask
+    places = [(2 * np.arange(n) + 1) * full // (2 * n) for n, full in zip(shape, mask.shape, strict=True)]
+
+    def read(window: Window) -> Mask:
+        values = np.empty(shape_of(window), bool)
+        for part in tiles(window[-mask.ndim :], max(2**24 * math.prod(shape) // mask.size, 1)):
+            own = [along[side] for along, side in zip(places, part, strict=True)]
+            dense = mask[tuple(slice(at[0], at[-1] + 1) for at in own)]
+            place: Any = ..., *within(part, window[-mask.ndim :])
+            values[place] = dense[np.ix_(*(at - at[0] for at in own))]
+        return values
+
+    fitted = of_dense(image.shape, bool, len(image.shape), read)
+    return fitted if isinstance(image.pixels, Windowed) else np.asarray(fitted)
 
 
 def _parse_spacing(text: str) -> tuple[tuple[float, ...], str | None]:

@@ -14,7 +14,7 @@ from farcut.full_range.settings import FEATURES, SIMILARITIES
 from farcut.methods import METHODS, Method, resolve
 
 Inputs = Annotated[
-    list[Path], Argument(metavar="INPUT...", help="PNG, JPEG, TIFF or GeoTIFF files, or folders.")
+    list[Path], Argument(metavar="INPUT...", help="PNG, JPEG, TIFF, GeoTIFF or Zarr images, or folders.")
 ]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A file from farcut fit.")]
 Axes = Annotated[str | None, Option(help="The axes of a TIFF that does not name them, as in ZYX or CYX.")]
@@ -92,13 +92,16 @@ class Fitting:
 
 @dataclass(frozen=True)
 class Writing:
-    out: Annotated[Path, Option("-o", "--out", help="A folder, or a .png or .tif for labels alone.")] = Path(
-        "farcut-out"
+    out: Annotated[Path, Option("-o", "--out", help="A folder, or a .png, .tif or .zarr for labels alone.")] = (
+        Path("farcut-out")
     )
     regions: Annotated[bool, Option("--regions", help="Number each connected piece of a class.")] = False
     min_size: Annotated[float | None, Option(min=0, help="A piece of fewer pixels joins a neighbour.")] = None
     min_area: Annotated[float | None, Option(min=0, help="The same in µm², or on a map in m².")] = None
     confidence: Annotated[bool, Option("--confidence", help="Also write how sure each pixel is.")] = False
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Label the tiles on this Dask cluster.")
+    ] = None
     geojson: Annotated[bool, Option("--geojson", help="Also write the regions' outlines, as for QuPath.")] = (
         False
     )

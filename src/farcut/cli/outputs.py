@@ -9,7 +9,7 @@ from farcut.cli.inputs import IMAGE_SUFFIXES, stem_of
 from farcut.errors import FarcutError
 from farcut.io.writing import check_label_name
 
-_MAPS = [f"_{kind}{suffix}" for kind in ("labels", "confidence") for suffix in (".png", ".tif")]
+_MAPS = [f"_{kind}{suffix}" for kind in ("labels", "confidence") for suffix in (".png", ".tif", ".zarr")]
 _ENDINGS = [*_MAPS, "_overlay.jpg", "_mean.png", "_sheet.jpg", "_legend.svg", "_regions.csv", ".geojson"]
 
 
@@ -20,7 +20,8 @@ class Outputs:
         self, out: Path, inputs: Sequence[Path], ks: Sequence[int | None], others: Iterable[Path]
     ) -> None:
         self.tags = [f"_k{k}" for k in ks] if len(ks) > 1 else [""]
-        self.label_file = out if out.suffix.lower() in IMAGE_SUFFIXES and not out.is_dir() else None
+        is_image = out.suffix.lower() in IMAGE_SUFFIXES and not out.is_dir()
+        self.label_file = out if is_image or out.suffix.lower() == ".zarr" else None
         if self.label_file:
             if (count := len(inputs) * len(ks)) > 1:
                 raise FarcutError(f"{out} is one file, but there are {count} results: give -o a folder")
@@ -42,7 +43,7 @@ class Outputs:
 
 
 def check_not_inputs(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
-    taken = {_identity(path) for path in inputs} - {None}
+    taken = {_identity(path) for each in inputs for path in (each, *each.resolve().parents)} - {None}
     for target in targets:
         if _identity(target) in taken:
             raise FarcutError(f"{target} is an input, and would be overwritten: give another -o")

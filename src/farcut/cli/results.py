@@ -2,7 +2,8 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,19 +13,22 @@ import numpy as np
 from farcut.cli.messages import Show
 from farcut.cli.options import Writing
 from farcut.cli.outputs import Outputs
-from farcut.errors import FarcutError, FarcutWarning
+from farcut.errors import FarcutError, FarcutWarning, needing
 from farcut.image import Image, as_raster
 from farcut.io.geojson import check_outlines, write_geojson
+from farcut.io.ome_zarr import is_zarr
 from farcut.io.pictures import write_legend, write_means, write_overlay
 from farcut.io.sheet import contact_sheet, panel
 from farcut.io.tables import write_table
 from farcut.io.writing import PNG_LABELS, check_label_name, write_confidence, write_jpeg, write_labels
 from farcut.kmeans import Floats
 from farcut.measuring import Row, measure
-from farcut.model import Model, Progress, check_min_size
+from farcut.model import Model, check_min_size
 from farcut.regions.splitting import Regions, split
 from farcut.threads import parallel_map
 from farcut.tiling import Labels
+from farcut.windowed import Windowed, blank
+from farcut.work import Progress, Runner
 
 
 class Results:
@@ -35,14 +39,30 @@ class Results:
             raise FarcutError("give --min-size or --min-area, not both")
         self.outputs, self.options = outputs, options
         self._rows: dict[str, list[Row]] = defaultdict(list)
+        self._runner: Runner | None = None
+
+    @contextmanager
+    def connected(self) -> Iterator[None]:
+        """To the cluster, if there is one."""
+        with ExitStack() as stack:
+            if self.options.scheduler:
+                with needing("--scheduler", "dask"):
+                    from farcut.on_dask import cluster_runner
+
+                    self._runner = stack.enter_context(cluster_runner(self.options.scheduler))
+            yield
 
     def check(self, image: Image) -> None:
         """Refuse what could not be written, before it is computed."""
         self._min_size(image)
         if self.options.geojson:
             check_outlines(len(image.shape))
-        if self.outputs.label_file:
-            check_label_name(self.outputs.label_file, len(image.shape))
+        if file := self.outputs.label_file:
+            check_label_name(file, len(image.shape))
+            if isinstance(image.pixels, Windowed) and file.suffix.lower() == ".png":
+                raise FarcutError(
+                    f"it is too large for {file}, since PNG cannot be streamed: use .tif or .zarr"
+                )
 
     def label(self, index: int, image: Image, models: Sequence[Model], show: Show) -> None:
         """With several Models, also a contact sheet."""
@@ -55,7 +75,7 @@ class Results:
             if tag:
                 panels.append(panel(as_raster(image), classes, f"k = {model.n_classes}, {model.quality}"))
         if panels:
-            plain = panel(as_raster(image), np.zeros_like(classes), "the image")
+            plain = panel(as_raster(image), np.broadcast_to(np.uint8(0), image.shape), "the image")
             write_jpeg(sheet := self.outputs.path(index, "_sheet.jpg"), contact_sheet([plain, *panels]))
             print("wrote", sheet)
 
@@ -116,18 +136,19 @@ class Results:
         """A 2-D Model takes a volume slice by slice."""
         options, regions = self.options, None
         if len(image.shape) == 3 and len(model.spacing) == 2:
-            classes = np.empty(image.shape, np.uint8)
-            confidence = np.empty(image.shape, np.float32) if options.confidence else None
+            classes = blank(image.pixels, image.shape, np.uint8)
+            confidence = blank(image.pixels, image.shape, np.float32) if options.confidence else None
             for z, part in enumerate(image.slices()):
-                classes[z] = model.label(raster := model.accept(part))
+                place, raster = (slice(z, z + 1),), model.accept(part)
+                classes[place] = np.asarray(model.label(raster, None, self._runner))
                 if confidence is not None:
-                    confidence[z] = model.rate(raster)
-                progress(z + 1, len(classes))
+                    confidence[place] = np.asarray(model.rate(raster, self._runner))
+                progress(z + 1, image.shape[0])
             return classes, None, confidence
-        classes = model.label(raster := model.accept(image), progress)
+        classes = model.label(raster := model.accept(image), progress, self._runner)
         if options.regions:
             regions = model.split(raster, classes, self._min_size(image))
-        return classes, regions, model.rate(raster) if options.confidence else None
+        return classes, regions, model.rate(raster, self._runner) if options.confidence else None
 
     def _min_size(self, image: Image) -> float | None:
         if self.options.min_area is None:
@@ -141,9 +162,19 @@ class Results:
     def _suffix(self, image: Image, labels: Labels) -> str:
         needs_tiff = image.georeference or image.unit
         if not (file := self.outputs.label_file):
-            return ".tif" if needs_tiff or labels.ndim != 2 or labels.max() > PNG_LABELS else ".png"
-        if needs_tiff and file.suffix.lower() == ".png":
-            warnings.warn(f"{file}: PNG keeps no pixel size or georeferencing, and .tif does", FarcutWarning, 1)
+            if is_zarr(Path(image.name or "")):
+                return ".zarr"
+            return (
+                ".tif"
+                if needs_tiff or isinstance(labels, Windowed) or labels.ndim != 2 or labels.max() > PNG_LABELS
+                else ".png"
+            )
+        if (needs_tiff and file.suffix.lower() == ".png") or (
+            image.georeference and file.suffix.lower() == ".zarr"
+        ):
+            warnings.warn(
+                f"{file}: the pixel size or the georeferencing is lost, which .tif would keep", FarcutWarning, 1
+            )
         return file.suffix
 
 

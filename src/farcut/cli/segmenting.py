@@ -29,7 +29,7 @@ def segment_files(
     ):
         raise FarcutError("a whole-image solve takes one input at a time and one k, and gives no confidence")
     results = Results(Outputs(writing.out, batch.paths, ks, batch.mask_paths), writing)
-    with progress_bar() as show:
+    with results.connected(), progress_bar() as show:
         show("Fitting", 0, None)
         together = [] if each or method.whole_image else batch.of_one_kind(fitting.slices, results.check)
         shared = together and _fit(batch, together, method, fitting)
@@ -71,7 +71,7 @@ def predict_files(model_path: Path, inputs: list[Path], reading: Reading, writin
         warnings.warn(
             f"the model was fitted with --mask {model.options['mask']}, and none is given now", FarcutWarning, 1
         )
-    with progress_bar() as show:
+    with results.connected(), progress_bar() as show:
         for index in batch.usable():
             with batch.failures.noting(batch.paths[index]):
                 results.label(index, batch.images[index], [model], show)

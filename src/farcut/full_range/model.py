@@ -16,7 +16,8 @@ from farcut.image import ChannelAxis, Image, Raster
 from farcut.kmeans import Floats, nearest
 from farcut.model import Model
 from farcut.threads import parallel_map
-from farcut.tiling import Labels, Window, grow, shape_of, strips, tiles, whole, within
+from farcut.tiling import Labels, Window, grow, shape_of, strips, whole, within
+from farcut.work import Compute, Work
 
 STRIP_VALUES = 2**19
 """How many values of the embedding are held at once."""
@@ -63,17 +64,18 @@ class FullRangeModel(Model):
         """The eigenvectors at every pixel, along a last axis, the constant first. Excluded pixels get NaN."""
         raster = self.accept(image, mask, channel_axis, spacing)
         vectors = np.ones((len(self.eigenvalues), *raster.shape), np.float32)
-        for tile in self._tiles(raster):
+        for tile in self._work(self._label_tile, np.uint8, raster.spacing).tiles(whole(raster.shape)):
             embedding, inner = self._embed_tile(raster, tile)
             vectors[(np.s_[1:], *tile)] = embedding[inner]
-        vectors[:, ~raster.valid()] = np.nan
+        vectors[:, ~raster[whole(raster.shape)].valid()] = np.nan
         return np.moveaxis(vectors, 0, -1)
 
-    def _tiles(self, raster: Raster) -> list[Window]:
+    def _work(self, compute: Compute, dtype: type, spacing: tuple[float, ...]) -> Work:
         n_vectors, n_maps, _ = self.embedder.tables.shape
-        halo, cell = self.embedder.halo(raster.spacing), self.embedder.cell(raster.spacing)
-        pixels = _TILE_VALUES // max(n_vectors + n_maps, 8)
-        return tiles(whole(raster.shape), pixels, least=[max(2 * side, 1) for side in halo], step=cell)
+        halo = tuple(side + self.vocabulary.margin for side in self.embedder.halo(spacing))
+        return Work(
+            compute, dtype, _TILE_VALUES // max(n_vectors + n_maps, 8), halo, self.embedder.cell(spacing)
+        )
 
     def _embed_tile(self, raster: Raster, tile: Window) -> tuple[Embedding, Window]:
         around = grow(tile, self.embedder.halo(raster.spacing), raster.shape)

@@ -68,6 +68,11 @@ class Vocabulary:
         """The length of a table that the words of any map, and 0, can index."""
         return max(map(len, self.dictionaries)) + 1
 
+    @property
+    def margin(self) -> int:
+        """How far from a window `assign` reads."""
+        return self.spread + 2 * max(dictionary.feature.margin for dictionary in self.dictionaries)
+
     def assign(self, raster: Raster, window: Window) -> Words:
         """The word maps of `window`, stacked along a new first axis."""
         around = grow(window, self.spread, raster.shape)

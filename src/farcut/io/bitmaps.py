@@ -17,7 +17,7 @@ _opening = threading.Lock()
 
 def read_bitmap(path: Path, kind: str) -> Stored:
     with _open(path, kind) as picture:
-        check_declared_size((picture.height, picture.width, len(picture.getbands())))
+        check_declared_size((picture.height, picture.width), len(picture.getbands()))
         is_deep_png = picture.format == "PNG" and ";16" in str(picture.tile[0].args)
         orientation = picture.getexif().get(ExifTags.Base.Orientation, 1)
         if picture.mode == "P":

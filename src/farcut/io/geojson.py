@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from farcut.errors import FarcutError
-from farcut.image import Image
-from farcut.io.geotiff import rasterio_for
+from farcut.image import Georeference, Image
+from farcut.io.geotiff import rasterio_for, write_geotiff
 from farcut.io.palette import LABEL_COLOURS
 from farcut.io.writing import replacing
 from farcut.measuring import name_of
 from farcut.regions.splitting import Regions, split
+from farcut.windowed import Array, derived
 
 
 def write_geojson(
@@ -31,7 +33,7 @@ def write_geojson(
     Coordinates are pixels of `like` at full resolution, from its top left corner, and the properties are
     those of a QuPath annotation. A georeferenced image gives longitude and latitude instead.
     """
-    regions = labels if isinstance(labels, Regions) else split(labels)
+    regions = labels if isinstance(labels, Regions) else split(np.asarray(labels))
     like = like or Image(regions.labels)
     check_outlines(regions.labels.ndim)
     if like.shape != regions.labels.shape:
@@ -44,9 +46,9 @@ def write_geojson(
             if place
             else rasterio.Affine.scale(*np.divide(like.full_shape or like.shape, like.shape)[::-1].tolist())
         )
-        numbers = regions.labels if regions.labels.itemsize <= 2 else regions.labels.astype(np.int32)
         file.write('{"type": "FeatureCollection", "features": [')
-        for i, (polygon, number) in enumerate(rasterio.features.shapes(numbers, kept[numbers], 4, transform)):
+        outlines = ((polygon, n) for polygon, n in _traced(rasterio, regions.labels, transform) if kept[int(n)])
+        for i, (polygon, number) in enumerate(outlines):
             polygon = rasterio.warp.transform_geom(place.crs, "OGC:CRS84", polygon) if place else polygon
             feature = {
                 "type": "Feature",
@@ -61,6 +63,15 @@ def check_outlines(ndim: int) -> None:
     with rasterio_for("GeoJSON"):
         if ndim != 2:
             raise FarcutError(f"GeoJSON holds the outlines of a 2-D image, and this one is {ndim}-D")
+
+
+def _traced(rasterio: Any, labels: Array, transform: Any) -> Iterator[tuple[Any, float]]:
+    """Through a file, which GDAL reads a row at a time."""
+    with tempfile.TemporaryDirectory() as folder:
+        numbers = derived(lambda part: part.astype(np.int32), labels) if labels.dtype.itemsize > 2 else labels
+        write_geotiff(path := Path(folder, "regions.tif"), numbers, None, Georeference(None, transform), None)
+        with rasterio.open(path) as file:
+            yield from rasterio.features.shapes(rasterio.band(file, 1), connectivity=4, transform=transform)
 
 
 def _properties(regions: Regions, number: int, like: Image, names: Sequence[str]) -> dict[str, Any]:

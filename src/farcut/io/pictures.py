@@ -1,5 +1,6 @@
 """Pictures for people: overlays, their legends, and mean colours."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,11 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from farcut.image import Raster
+from farcut.io.chunks import LARGE_PIXELS
 from farcut.io.palette import LABEL_COLOURS, Colours
 from farcut.io.writing import replacing, write_jpeg, write_values
 from farcut.kernels.labels import tint
 from farcut.measuring import Row, sums_by_label
-from farcut.tiling import Labels, grow, strips, whole
+from farcut.tiling import Labels, grow, overview, strips, whole
+from farcut.windowed import Array, Windowed, layer
 
 _STRIP = 2**19
 _JPEG_SIDE = 65_500
@@ -22,9 +25,8 @@ _LINE = 24  # of the legend, in pixels
 
 def write_overlay(path: Path, raster: Raster, labels: Labels, classes: Labels) -> None:
     """The image in the tint of each class, with the borders of the labels. Of a volume, the middle slice."""
-    raster, (labels, classes) = middle_slice(raster, labels, classes)
-    view = (slice(None, None, 1 + (max(labels.shape) - 1) // _JPEG_SIDE),) * 2
-    picture, labels, classes = displayable(raster[view]), labels[view], classes[view]
+    raster, (labels, classes) = viewable(raster, labels, classes)
+    picture = displayable(raster)
     for strip in strips(whole(labels.shape), _STRIP):
         own, (rows, _) = labels[strip], grow(strip, 1, labels.shape)
         edges, below = np.zeros(own.shape, bool), labels[strip[0].start + 1 : rows.stop]
@@ -36,7 +38,7 @@ def write_overlay(path: Path, raster: Raster, labels: Labels, classes: Labels) -
 
 def write_means(path: Path, raster: Raster, labels: Labels) -> None:
     """Each label in its mean colour, and 0 in black. Of a volume, the middle slice."""
-    raster, (labels,) = middle_slice(raster, labels)
+    raster, (labels,) = viewable(raster, labels)
     sums = sums_by_label(raster.pixels[..., :3], labels, int(labels.max()) + 1)
     means = np.empty((len(sums), 3), np.uint8)
     _stretch(sums[:, :-1] / np.maximum(sums[:, -1:], 1), *_shown_range(raster), means)
@@ -65,19 +67,23 @@ def write_legend(path: Path, rows: Sequence[Row]) -> None:
         ElementTree(legend).write(draft, "utf-8")
 
 
-def middle_slice(raster: Raster, *maps: Labels) -> tuple[Raster, Sequence[Labels]]:
-    """Of a volume. An image stays as it is."""
-    if len(raster.shape) < 3:
-        return raster, maps
-    middle = raster.shape[0] // 2
-    mask = None if raster.mask is None else raster.mask[middle]
-    return Raster(raster.pixels[middle], mask, raster.spacing[1:]), [labels[middle] for labels in maps]
+def viewable(raster: Raster, *maps: Array) -> tuple[Raster, Sequence[Labels]]:
+    """In memory: the middle slice of a volume, and every so many pixels of an image that is very large."""
+    if len(raster.shape) == 3:
+        pixels, mask, *layers = (
+            layer(each, raster.shape[0] // 2) for each in (raster.pixels, raster.mask, *maps)
+        )
+        return viewable(Raster(pixels, mask, raster.spacing[1:]), *layers)
+    is_huge = isinstance(raster.pixels, Windowed) or raster.size > LARGE_PIXELS
+    step = overview(raster.shape, raster.n_channels)[0].step if is_huge else 1
+    view = (slice(None, None, max(step, math.ceil(max(raster.shape) / _JPEG_SIDE))),) * 2
+    return raster[view], [labels[view] for labels in maps]
 
 
 def displayable(raster: Raster) -> Colours:
     """A new 8-bit RGB picture of the first three channels. Other types than 8-bit are stretched."""
     if raster.pixels.dtype == np.uint8 and raster.n_channels >= 3:
-        return raster.pixels[..., :3].copy()
+        return np.array(raster.pixels[..., :3], order="C")
     picture, (low, high) = np.empty((*raster.shape, 3), np.uint8), _shown_range(raster)
     for strip in strips(whole(raster.shape), _STRIP // 8):
         _stretch(raster.pixels[strip], low, high, picture[strip])

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -12,16 +13,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from farcut.errors import FarcutError, check_integer
-from farcut.image import Image, Mask
+from farcut.image import Image, Mask, as_raster
 from farcut.io.bitmaps import BITMAPS, read_bitmap
+from farcut.io.ome_zarr import is_zarr, read_zarr
 from farcut.io.stored import Stored, check_level, chosen_bands
 from farcut.io.tiff import read_tiff
+from farcut.windowed import Array, Windowed, derived
 
 
 def read(
     path: str | os.PathLike[str], *, axes: str | None = None, level: int = 0, bands: Sequence[int] | None = None
 ) -> Image:
-    """Read a PNG, JPEG, TIFF, GeoTIFF, GIF or BMP file, upright and at its full depth.
+    """Read a PNG, JPEG, TIFF, GeoTIFF, Zarr, GIF or BMP image whole, upright and at its full depth.
 
     Palettes and CMYK become RGB. Transparent and nodata pixels are left out of the mask.
 
@@ -36,18 +39,27 @@ def read(
     bands
         The channels to keep, in this order. They count from 1.
     """
+    return open_image(path, axes, level, bands, stream=False)
+
+
+def open_image(
+    path: str | os.PathLike[str], axes: str | None, level: int, bands: Sequence[int] | None, stream: bool
+) -> Image:
+    """As `read`. With `stream`, the pixels of a large TIFF or Zarr stay in the file until they are wanted."""
     check_integer("level", level, 0)
     bands = None if bands is None else list(bands)
     if bands is not None and not 0 < len(bands) == len(set(bands)):
         raise FarcutError(f"bands must be one or more different numbers, not {bands}")
     with naming(path):
-        stored = decode(Path(path), axes, level, bands)
-        samples, numbers, mask = _interpret(stored, bands)
+        stored = decode(Path(path), axes, level, bands, stream)
+        samples, numbers, mask = _interpret(
+            replace(stored, samples=_named(path, stored.samples), mask=_named(path, stored.mask)), bands
+        )
     samples, is_grey = stored.upright(samples), samples.shape[-1] == 1
     return Image(
-        samples[..., 0] if is_grey else samples,
+        derived(_only_channel, samples) if is_grey else samples,
         None if is_grey else -1,
-        None if mask is None else stored.upright(mask[..., None])[..., 0],
+        None if mask is None else derived(lambda part: stored.upright(part[..., None])[..., 0], mask),
         stored.upright_axes(stored.spacing),
         stored.unit,
         stored.georeference,
@@ -57,39 +69,58 @@ def read(
     )
 
 
-def _interpret(
-    stored: Stored, wanted: Sequence[int] | None
-) -> tuple[NDArray[Any], tuple[int, ...], Mask | None]:
+def _interpret(stored: Stored, wanted: Sequence[int] | None) -> tuple[Array, tuple[int, ...], Array]:
     """The wanted channels, their numbers, and the pixels that have a value in all of them."""
     samples, palette, masks = stored.samples, stored.palette, [] if stored.mask is None else [stored.mask]
     if palette is not None:
-        samples = palette.take(samples[..., 0], axis=0, mode="clip")
-    if stored.alpha is not None:
-        masks.append(samples[..., stored.alpha] != 0)
-        samples = np.delete(samples, stored.alpha, axis=-1)
+        samples = derived(lambda part: palette.take(part[..., 0], axis=0, mode="clip"), samples)
+    if (alpha := stored.alpha) is not None:
+        masks.append(derived(lambda part: part[..., alpha] != 0, samples))
+        samples = derived(lambda part: np.delete(part, alpha, axis=-1), samples)
     if palette is not None and not np.ptp(palette[:, :3], axis=1).any():
-        samples = samples[..., :1]
+        samples = derived(lambda part: part[..., :1], samples)
     bands = stored.bands or chosen_bands(wanted, samples.shape[-1])
     if wanted and not stored.bands:
-        samples = samples[..., np.subtract(bands, 1)]
-    if stored.nodata is not None:
-        nodata = int(stored.nodata) if abs(stored.nodata) < 2**32 and stored.nodata % 1 == 0 else stored.nodata
-        with np.errstate(over="ignore"):  # a float would widen whole numbers, which is slow
-            planes = np.moveaxis(samples if palette is None else stored.samples, -1, 0)
-            masks.append(reduce(np.logical_and, (plane != nodata for plane in planes)))
-    return samples, bands, reduce(np.logical_and, masks) if masks else None
+        samples = derived(lambda part: part[..., np.subtract(bands, 1)], samples)
+    if (nodata := stored.nodata) is not None:
+        masks.append(
+            derived(lambda part: _has_data(part, nodata), samples if palette is None else stored.samples)
+        )
+    return samples, bands, in_all(masks)
 
 
-def read_mask(path: str | os.PathLike[str], *, axes: str | None = None) -> Mask:
+def in_all(masks: Sequence[Array]) -> Array:
+    return derived(lambda *parts: reduce(np.logical_and, parts), *masks) if masks else None
+
+
+def _has_data(samples: NDArray[Any], nodata: float) -> Mask:
+    value = int(nodata) if abs(nodata) < 2**32 and nodata % 1 == 0 else nodata  # a float would widen integers
+    with np.errstate(over="ignore"):
+        return np.asarray(reduce(np.logical_and, (plane != value for plane in np.moveaxis(samples, -1, 0))))
+
+
+def _only_channel(samples: NDArray[Any]) -> NDArray[Any]:
+    return samples[..., 0]
+
+
+def _named(path: str | os.PathLike[str], array: Array) -> Array:
+    """So that damage which shows only later names the file too."""
+    if not isinstance(array, Windowed):
+        return array
+    return Windowed(array.shape, array.dtype, array.rank, naming(path)(array.__getitem__))
+
+
+def read_mask(path: str | os.PathLike[str], *, axes: str | None = None) -> Array:
     """True where a picture is neither black nor transparent."""
     try:
-        image = read(path)
+        image = open_image(path, None, 0, None, stream=True)
     except FarcutError:  # a stack with no named axes; `axes` are the image's, and it may have channels
-        image = read(path, axes=axes and re.sub("[CS]", "", axes.upper()))
+        image = open_image(path, axes and re.sub("[CS]", "", axes.upper()), 0, None, stream=True)
     is_lossy = Path(path).suffix.lower() in (".jpg", ".jpeg")  # its black is noisy beside an edge
-    lit = image.pixels > image.pixels.max() // 2 if is_lossy else np.nan_to_num(image.pixels) != 0
-    lit = lit if image.channel_axis is None else lit.any(axis=-1)
-    return np.asarray(lit if image.mask is None else lit & image.mask)
+    raster = as_raster(image)
+    black = raster.pixels.max() // 2 if is_lossy else 0
+    lit = derived(lambda part: ((part > black) | (part < 0)).any(axis=-1), raster.pixels)
+    return lit if raster.mask is None else in_all([lit, raster.mask])
 
 
 @contextmanager
@@ -106,11 +137,15 @@ def naming(path: str | os.PathLike[str]) -> Iterator[None]:
         raise FarcutError(f"{path}: {reason}") from error
 
 
-def decode(path: Path, axes: str | None, level: int = 0, bands: Sequence[int] | None = None) -> Stored:
+def decode(
+    path: Path, axes: str | None, level: int = 0, bands: Sequence[int] | None = None, stream: bool = False
+) -> Stored:
+    if is_zarr(path):
+        return read_zarr(path, axes, level, stream)
     with path.open("rb") as file:
         magic = file.read(2)
     if magic in (b"II", b"MM"):
-        return read_tiff(path, axes, level, bands)
+        return read_tiff(path, axes, level, bands, stream)
     if magic in BITMAPS:
         stored = read_bitmap(path, BITMAPS[magic])
         check_level(level, [stored.samples.shape[:2]])

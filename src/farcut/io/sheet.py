@@ -8,7 +8,7 @@ import PIL.ImageDraw
 
 from farcut.image import Raster
 from farcut.io.palette import LABEL_COLOURS, Colours
-from farcut.io.pictures import displayable, middle_slice
+from farcut.io.pictures import displayable, viewable
 from farcut.tiling import Labels
 
 _SIDE, _CAPTION, _GAP = 512, 30, 8
@@ -16,7 +16,7 @@ _SIDE, _CAPTION, _GAP = 512, 30, 8
 
 def panel(raster: Raster, labels: Labels, caption: str) -> PIL.Image.Image:
     """The image, tinted by its labels where they are not 0."""
-    raster, (labels,) = middle_slice(raster, labels)
+    raster, (labels,) = viewable(raster, labels)
     step = max(max(labels.shape) // _SIDE, 1)
     view = np.s_[::step, ::step]
     picture, shown = displayable(raster[view]), labels[view].astype(np.intp)

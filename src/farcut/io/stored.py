@@ -9,20 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from farcut.errors import FarcutError, check_integer
-from farcut.image import Georeference, Mask, check_channels
+from farcut.image import Georeference, check_channels, check_pixels
 from farcut.limits import MAX_FILE_VALUES
-from farcut.tiling import Shape
+from farcut.tiling import Shape, overview
+from farcut.windowed import Array
 
 
 @dataclass(frozen=True, eq=False)
 class Stored:
-    samples: NDArray[Any]
+    samples: Array
     """(rows, columns, samples), or a volume of such slices."""
     palette: NDArray[Any] | None = None
     """The samples that each index stands for."""
     alpha: int | None = None
     """Which sample is alpha."""
-    mask: Mask | None = None
+    mask: Array = None
     nodata: float | None = None
     bands: tuple[int, ...] | None = None
     """The numbers of the samples, if they have been chosen already."""
@@ -33,8 +34,10 @@ class Stored:
     full_shape: Shape | None = None
     georeference: Georeference | None = None
 
-    def upright(self, array: NDArray[Any]) -> NDArray[Any]:
+    def upright(self, array: Array) -> Array:
         """Of an array that is laid out as the samples are."""
+        if self.orientation == 1:
+            return array
         flips = {2: (-2,), 3: (-3, -2), 4: (-3,), 6: (-2,), 7: (-3, -2), 8: (-3,)}
         return np.flip(array.swapaxes(-3, -2) if self._is_turned else array, flips.get(self.orientation, ()))
 
@@ -46,13 +49,15 @@ class Stored:
         return 5 <= self.orientation <= 8
 
 
-def check_declared_size(shape: Shape, n_channels: int = 1) -> None:
-    if math.prod(shape) > MAX_FILE_VALUES:
+def check_declared_size(shape: Shape, n_channels: int = 1, streamed: bool = False) -> None:
+    if not streamed and math.prod(shape) * n_channels > MAX_FILE_VALUES:
         raise FarcutError(
-            f"it declares {'×'.join(map(str, shape))} values, and the limit is {MAX_FILE_VALUES:,}: "
-            "choose a smaller --level of a pyramid, or cut it into parts and give them all to one command"
+            f"it declares {'×'.join(map(str, (*shape, n_channels)))} values, "
+            f"and the limit is {MAX_FILE_VALUES:,}: choose a smaller level of a pyramid, "
+            "or give the command an upright TIFF or a Zarr, which it streams"
         )
     check_channels(n_channels)
+    check_pixels(shape)
 
 
 def check_level(level: int, shapes: Sequence[Shape]) -> None:
@@ -67,8 +72,8 @@ def chosen_bands(bands: Sequence[int] | None, count: int) -> tuple[int, ...]:
     return tuple(map(int, bands or range(1, count + 1)))
 
 
-def is_alpha(plane: NDArray[Any]) -> bool:
+def is_alpha(samples: Array, index: int) -> bool:
     """TIFF writers mark any fourth band as alpha, infrared too. Real alpha is mostly 0 or one other value."""
-    glance = plane[tuple(slice(None, None, 1 + n // 512) for n in plane.shape)]
+    glance = samples[overview(samples.shape[:-1], samples.shape[-1])][..., index]
     shown = glance[glance != 0]
     return not shown.size or bool(np.mean(shown == shown.max()) > 0.5)

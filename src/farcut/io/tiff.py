@@ -1,8 +1,9 @@
 """TIFF in its many forms, through tifffile."""
 
 import math
+import os
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,40 +15,42 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC
 from farcut.errors import FarcutError
 from farcut.image import Mask
 from farcut.io.calibration import pixel_size
+from farcut.io.chunks import arranged, arranged_lazily, checked_axes, extent, is_large
 from farcut.io.geotiff import read_geotiff
 from farcut.io.stored import Stored, check_declared_size, check_level, is_alpha
+from farcut.io.tiff_chunks import window_reader
 from farcut.tiling import Shape
 from farcut.units import METRES
+from farcut.windowed import Array, Windowed, derived, layer
 
+_TILE = 512
 _GEO_TAGS = ("GeoKeyDirectoryTag", "ModelTiepointTag", "ModelTransformationTag")
 
 
-def read_tiff(path: Path, axes: str | None, level: int, bands: Sequence[int] | None) -> Stored:
+def read_tiff(path: Path, axes: str | None, level: int, bands: Sequence[int] | None, stream: bool) -> Stored:
     """The first image of the file. Others of its size follow it along an axis that has no name."""
     with tifffile.TiffFile(path) as file:
         if any(tag in file.pages.first.tags for tag in _GEO_TAGS):
-            return read_geotiff(path, level, bands)
+            return read_geotiff(path, level, bands, stream)
         _check_whole(file)
         first = file.series[0]
         alike = [each for each in file.series if (each.shape, each.dtype) == (first.shape, first.dtype)]
         extra = (len(alike),) * (len(alike) > 1)
-        axes = _checked_axes(axes or "I" * len(extra) + first.axes, extra + first.shape)
-        sizes = [dict(zip(axes, extra + each.shape, strict=True)) for each in first.levels]
-        shapes = [tuple(size[axis] for axis in "ZYX" if axis in size) for size in sizes]
+        axes = checked_axes(axes or "I" * len(extra) + first.axes, extra + first.shape)
+        shapes = [extent(axes, extra + each.shape)[0] for each in first.levels]
         check_level(level, shapes)
-        check_declared_size(tuple(sizes[level].values()), math.prod(sizes[level].get(axis, 1) for axis in "CS"))
-        arrays = [_decoded(each.levels[level], file.filehandle.size) for each in alike]
-        samples = _slices_rows_columns_samples(np.stack(arrays) if extra else arrays[0], axes)
-        page, (spacing, unit) = first.keyframe, pixel_size(file, samples.ndim - 1)
+        parts, page = [each.levels[level] for each in alike], first.keyframe
         orientation, nodata = page.tags.valueof("Orientation", 1), page.tags.valueof("GDAL_NODATA")
+        samples = _samples(parts, axes, extra + parts[0].shape, stream and orientation == 1)
+        spacing, unit = pixel_size(file, samples.ndim - 1)
         palette = page.colormap if page.photometric == PHOTOMETRIC.PALETTE and samples.shape[-1] == 1 else None
         mask = _above_banner(file, shapes[level])
-    samples, extras = _as_light(samples, page), page.extrasamples
+    samples, extras = derived(lambda part: _as_light(part, page), samples), page.extrasamples
     alphas = [i - len(extras) for i, kind in enumerate(extras) if kind != EXTRASAMPLE.UNSPECIFIED]
     return Stored(
         samples,
         palette=None if palette is None else (palette.T >> 8 * (palette.max() > 255)).astype(np.uint8),
-        alpha=samples.shape[-1] + alphas[0] if alphas and is_alpha(samples[..., alphas[0]]) else None,
+        alpha=samples.shape[-1] + alphas[0] if alphas and is_alpha(samples, alphas[0]) else None,
         mask=mask,
         nodata=None if nodata is None else float(nodata.replace(",", ".")),
         orientation=int(orientation),
@@ -61,7 +64,7 @@ def read_tiff(path: Path, axes: str | None, level: int, bands: Sequence[int] | N
 
 def write_tiff(
     path: Path,
-    values: NDArray[Any],
+    values: Array,
     palette: NDArray[np.uint8] | None,
     spacing: Sequence[float] | None,
     unit: str | None,
@@ -70,9 +73,16 @@ def write_tiff(
     metadata: dict[str, Any] = {"axes": "ZYX"[-values.ndim :]}
     sizes = [size * METRES[unit] / METRES["µm"] for size in spacing] if spacing and unit else []
     metadata |= {f"PhysicalSize{axis}": size for axis, size in zip(metadata["axes"], sizes, strict=False)}
+    is_streamed = isinstance(values, Windowed)
     tifffile.imwrite(
         path,
-        values,
+        _tiles_of(values) if is_streamed else values,
+        shape=values.shape,
+        dtype=values.dtype,
+        tile=(_TILE, _TILE) if is_streamed else None,  # ImageJ opens no tiles
+        bigtiff=values.size * values.dtype.itemsize > 2**32 - 2**27,
+        buffersize=2**25,
+        maxworkers=os.cpu_count(),
         photometric="minisblack" if palette is None else "palette",
         colormap=None if palette is None else palette.T * np.uint16(257),
         compression="zlib",
@@ -84,20 +94,6 @@ def write_tiff(
     )
 
 
-def _checked_axes(axes: str, shape: Shape) -> str:
-    letters = axes.upper()
-    if (
-        len(letters) != len(shape)
-        or len(set(letters)) != len(letters)
-        or not set("YX") <= set(letters) <= set("ZYXCS")
-    ):
-        raise FarcutError(
-            f"cannot use the axes {axes} of shape {shape}: name them with --axes (axes= in Python), "
-            "from Z, Y, X and C for channels, as in ZYX or CYX"
-        )
-    return letters
-
-
 def _check_whole(file: tifffile.TiffFile) -> None:
     """tifffile would stop quietly at the last page that is there."""
     file.filehandle.seek(file.pages.next_page_offset or 0)
@@ -106,19 +102,24 @@ def _check_whole(file: tifffile.TiffFile) -> None:
         raise FarcutError("it is cut short")
 
 
-def _decoded(series: tifffile.TiffPageSeries, file_size: int) -> NDArray[Any]:
-    """tifffile would fill what is missing with zeros."""
-    last = series.pages[-1] if all(page is not None for page in series.pages) else None
-    if last is None or (
-        last.parent is series.parent and max(np.add(last.dataoffsets, last.databytecounts)) > file_size
-    ):
-        raise FarcutError("it is cut short, or a file that belongs to it is missing")
-    return series.asarray()
+def _samples(parts: list[tifffile.TiffPageSeries], axes: str, shape: Shape, stream: bool) -> Array:
+    own, dtype = parts[0].keyframe.shape, parts[0].dtype
+    stream = stream and shape[-len(own) :] == own and is_large(*extent(axes, shape), dtype)
+    check_declared_size(*extent(axes, shape), stream)
+    for pages in (part.pages for part in parts):  # tifffile would fill what is missing with zeros
+        last = pages[-1] if all(page is not None for page in pages) else None
+        if last is None or max(np.add(last.dataoffsets, last.databytecounts)) > last.parent.filehandle.size:
+            raise FarcutError("it is cut short, or a file that belongs to it is missing")
+    if stream:
+        return arranged_lazily(window_reader(parts, shape), axes, shape, dtype)
+    return arranged(np.stack([part.asarray() for part in parts]) if parts[1:] else parts[0].asarray(), axes)
 
 
-def _slices_rows_columns_samples(array: NDArray[Any], axes: str) -> NDArray[Any]:
-    array = array.transpose([axes.index(axis) for axis in "ZYXCS" if axis in axes])
-    return array.reshape(*array.shape[: 2 + ("Z" in axes)], -1)
+def _tiles_of(values: Windowed) -> Iterator[NDArray[Any]]:
+    for z in range(math.prod(values.shape[:-2])):
+        plane = layer(values, z) if values.ndim == 3 else values
+        for top in range(0, plane.shape[0], _TILE):
+            yield from np.hsplit(plane[slice(top, top + _TILE),], range(_TILE, plane.shape[1], _TILE))
 
 
 def _as_light(samples: NDArray[Any], page: tifffile.TiffPage) -> NDArray[Any]:

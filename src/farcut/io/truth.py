@@ -12,7 +12,7 @@ from farcut.errors import FarcutError
 from farcut.io.reading import decode, naming
 from farcut.io.stored import check_declared_size
 
-LABEL_SUFFIXES = (".png", ".tif", ".tiff", ".gtif", ".gif", ".bmp", ".mat", ".seg")
+LABEL_SUFFIXES = (".png", ".tif", ".tiff", ".gtif", ".gif", ".bmp", ".zarr", ".mat", ".seg")
 
 
 def read_labels(path: str | os.PathLike[str], *, axes: str | None = None) -> list[NDArray[Any]]:

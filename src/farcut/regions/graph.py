@@ -3,7 +3,7 @@
 import itertools
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import scipy.sparse
@@ -11,8 +11,7 @@ import skimage.measure
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
-from farcut.threads import parallel_map
-from farcut.tiling import Labels, Window
+from farcut.tiling import Labels
 
 Nodes = NDArray[np.int32]
 Borders = scipy.sparse.coo_array
@@ -81,15 +80,15 @@ def borders_of(nodes: Nodes, count: int) -> Borders:
     return count_borders(nodes.take(first), nodes.take(second), count)
 
 
-class _Strip(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Strip:
     graph: Graph
     top: Nodes
     bottom: Nodes
 
 
-def survey(classes: Labels, strips: list[Window]) -> tuple[Graph, NDArray[np.int64]]:
+def stitched(parts: list[Strip]) -> tuple[Graph, NDArray[np.int64]]:
     """The pieces within each strip as one graph, and the node at which each strip's pieces start."""
-    parts = parallel_map(lambda strip: _survey_strip(classes[strip]), strips)
     starts = np.cumsum([0, *(len(part.graph) for part in parts)])
     placed = list(zip(parts, starts.astype(np.int32), strict=False))
     edges = [(p.graph.borders.row + at, p.graph.borders.col + at, p.graph.borders.data) for p, at in placed]
@@ -104,10 +103,10 @@ def survey(classes: Labels, strips: list[Window]) -> tuple[Graph, NDArray[np.int
     ), starts
 
 
-def _survey_strip(classes: Labels) -> _Strip:
+def survey_strip(classes: Labels) -> Strip:
     nodes = pieces_of(classes)
     areas = np.bincount(nodes.ravel() + 1)[1:]
     owners = np.empty(len(areas) + 1, classes.dtype)
     owners[nodes] = classes
     graph = Graph(owners[:-1], areas, borders_of(nodes, len(areas)))
-    return _Strip(graph, nodes[:1].copy(), nodes[-1:].copy())
+    return Strip(graph, nodes[:1].copy(), nodes[-1:].copy())

@@ -1,17 +1,15 @@
 """Give each connected piece of a class its own number."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from farcut.errors import FarcutError, check_number
-from farcut.regions.graph import Graph, Nodes, pieces_of, survey
-from farcut.threads import parallel_map
-from farcut.tiling import Labels, strips, whole
-
-_STRIP = 2**20
+from farcut.regions.graph import Graph, Nodes, Strip, pieces_of, stitched, survey_strip
+from farcut.regions.passes import by_strips, each_strip, later, looked_up
+from farcut.tiling import Labels
+from farcut.windowed import Array, Windowed, is_dask
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,34 +24,29 @@ class Regions:
         The class of each region, so that ``classes[labels]`` is a map of classes. Entry 0 is 0.
     areas
         The pixels in each region, indexed as `classes` is.
+
+    For a Dask array, `labels` is a lazy one of uint32, and the two tables are delayed.
     """
 
-    labels: Labels
-    classes: Labels
-    areas: NDArray[np.int64]
+    labels: Array
+    classes: Array
+    areas: Array
 
-    def class_map(self) -> Labels:
-        result = np.empty(self.labels.shape, self.classes.dtype)
-        for strip in strips(whole(result.shape), _STRIP):
-            result[strip] = self.classes.take(self.labels[strip])
-        return result
+    def class_map(self) -> Array:
+        return looked_up(self.classes, self.labels, np.uint8 if is_dask(self.classes) else self.classes.dtype)
 
-    def classified(self, classes: Labels) -> "Regions":
-        """The same regions, each with the class that most of its pixels have in a map of `classes`."""
-        shape = len(self.areas), int(classes.max()) + 1
-        votes = np.zeros(math.prod(shape), np.int64)
-        for strip in strips(whole(classes.shape), _STRIP):
-            votes += np.bincount(
-                (self.labels[strip] * np.int64(shape[1]) + classes[strip]).ravel(), minlength=len(votes)
-            )
-        return Regions(self.labels, votes.reshape(shape).argmax(axis=1).astype(classes.dtype), self.areas)
+    def classified(self, classes: Array) -> "Regions":
+        """The same regions, each with the class that most of its pixels have in a map of 8-bit `classes`."""
+        return Regions(
+            self.labels, later(_majorities, each_strip(_runs, self.labels, classes), self.areas), self.areas
+        )
 
 
-def split(classes: ArrayLike, *, min_size: float = 1) -> Regions:
+def split(classes: Array, *, min_size: float = 1, min_share: float = 0) -> Regions:
     """Split a map of classes, in which 0 means excluded, into regions that are connected through faces.
 
-    A region of fewer than `min_size` pixels joins the neighbour with which it shares the longest
-    border. One that has no neighbour stays.
+    A region of fewer than `min_size` pixels, or `min_share` of all that are not excluded, joins the
+    neighbour with which it shares the longest border. One that has no neighbour stays.
 
     Examples
     --------
@@ -63,26 +56,56 @@ def split(classes: ArrayLike, *, min_size: float = 1) -> Regions:
     """
     classes = as_labels(classes)
     check_number("min_size", min_size, 0, np.inf)
-    grid = strips(whole(classes.shape), _STRIP)
-    pieces, starts = survey(classes, grid)
-    graph, homes = _absorb_small(pieces, min_size)
-    numbers = (homes + 1).astype(np.min_scalar_type(len(graph)))
-    labels = np.empty(classes.shape, numbers.dtype)
-
-    def fill(i: int) -> None:
-        labels[grid[i]] = np.insert(numbers[starts[i] : starts[i + 1]], 0, 0)[pieces_of(classes[grid[i]]) + 1]
-
-    parallel_map(fill, range(len(grid)))
-    return Regions(labels, np.insert(graph.classes, 0, 0), np.insert(graph.areas, 0, 0))
+    found = later(_Numbering.of, each_strip(survey_strip, classes), min_size, min_share)
+    dtype = np.uint32 if is_dask(classes) else found.numbers.dtype
+    return Regions(by_strips(_renumbered, classes, found, dtype), found.classes, found.areas)
 
 
-def as_labels(labels: ArrayLike) -> Labels:
+def as_labels(labels: ArrayLike) -> Array:
+    if isinstance(labels, Windowed) or (
+        is_dask(labels) and np.dtype(getattr(labels, "dtype", bool)).kind == "u"
+    ):
+        return labels
     array = np.asarray(labels)
     if array.dtype.kind not in "biu" or not array.size or not 1 <= array.ndim <= 3 or array.min() < 0:
         raise FarcutError(
             f"labels must be whole numbers from 0 up with 1 to 3 axes, not {array.dtype} of shape {array.shape}"
         )
     return array.astype(np.uint8) if array.dtype == bool else array
+
+
+@dataclass(frozen=True, eq=False)
+class _Numbering:
+    numbers: Labels
+    """The region of each strip's pieces, which begin at its entry in `starts`."""
+    starts: NDArray[np.int64]
+    classes: Labels
+    areas: NDArray[np.int64]
+
+    @staticmethod
+    def of(strips: list[Strip], min_size: float, min_share: float) -> "_Numbering":
+        pieces, starts = stitched(strips)
+        graph, homes = _absorb_small(pieces, max(min_size, min_share * int(pieces.areas.sum())))
+        numbers = (homes + 1).astype(np.min_scalar_type(len(graph)))
+        return _Numbering(numbers, starts, np.insert(graph.classes, 0, 0), np.insert(graph.areas, 0, 0))
+
+
+def _renumbered(index: int, classes: Labels, found: _Numbering) -> Labels:
+    own = found.numbers[found.starts[index] : found.starts[index + 1]]
+    return np.asarray(np.insert(own, 0, 0).take(pieces_of(classes) + 1))
+
+
+def _runs(labels: Labels, classes: Labels) -> NDArray[np.int64]:
+    """Each pair of a region and a class that occurs, as one number, above how often it does."""
+    keys = (labels * np.int64(256) + classes).ravel()
+    starts = np.flatnonzero(np.diff(keys, prepend=-1))
+    pairs, index = np.unique(keys[starts], return_inverse=True)
+    return np.array([pairs, np.bincount(index, np.diff(starts, append=len(keys)))], np.int64)
+
+
+def _majorities(runs: list[NDArray[np.int64]], areas: NDArray[np.int64]) -> Labels:
+    keys, counts = np.hstack(runs)
+    return np.bincount(keys, counts, 256 * len(areas)).reshape(-1, 256).argmax(axis=1).astype(np.uint8)
 
 
 def _absorb_small(graph: Graph, min_size: float) -> tuple[Graph, Nodes]:

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from farcut.image import Raster
 from farcut.kmeans import Floats
 from farcut.model import Model
-from farcut.regions.splitting import Regions
+from farcut.regions.splitting import Regions, split
 from farcut.threads import parallel_map
-from farcut.tiling import Labels, Window, shape_of, tiles, whole, within
+from farcut.tiling import Labels, Window, shape_of, tiles, within
 from farcut.wgks.features import Features, along
 from farcut.wgks.kernel_kmeans import classify, distances, to_levels
 from farcut.wgks.settings import WGKS
+from farcut.work import Compute, Work
 
 _TILE = 2**22
 _BLOCK_VALUES = 2**20
@@ -57,11 +58,10 @@ class WGKSModel(Model):
 
     def split(self, raster: Raster, classes: Labels, min_size: float | None = None) -> Regions:
         # Nothing in WGKS smooths, so its classes are speckled at every scale of the image.
-        least = _LEAST_SHARE * int(np.count_nonzero(classes))
-        return super().split(raster, classes, least if min_size is None else min_size)
+        return split(classes, min_share=_LEAST_SHARE) if min_size is None else split(classes, min_size=min_size)
 
-    def _tiles(self, raster: Raster) -> list[Window]:
-        return tiles(whole(raster.shape), _TILE)
+    def _work(self, compute: Compute, dtype: type, spacing: tuple[float, ...]) -> Work:
+        return Work(compute, dtype, _TILE, (0,) * len(spacing), (1,) * len(spacing))
 
     def _label_tile(self, raster: Raster, tile: Window) -> Labels:
         labels = self._by_blocks(raster, tile, lambda levels: classify(levels, self.costs) + 1, np.uint8)
@@ -87,7 +87,7 @@ class WGKSModel(Model):
     def _levels(self, raster: Raster, block: Window) -> Floats:
         shape, first = shape_of(block), len(self.features.rows)
         levels = np.empty((len(self.weights), *shape), np.float32)
-        levels[:first] = to_levels(self.features.of_values(raster.pixels[block])).reshape(first, *shape)
+        levels[:first] = to_levels(self.features.of_values(raster[block].pixels)).reshape(first, *shape)
         for feature, axis in enumerate(self.features.axes, first):
             levels[feature] = to_levels(along(np.ogrid[block][axis], raster.shape[axis]))
         return levels.reshape(len(levels), -1)
