@@ -9,6 +9,7 @@ from scipy import ndimage
 
 import farcut
 from farcut.metrics import error
+from full_range_speed import unexplained
 from harness import FARCUT, command, header, photograph, row, run
 
 
@@ -24,29 +25,23 @@ def write_tiled(path, photo, height, width):
 
 
 def gigapixel(data):
-    """A tiled, compressed RGB TIFF, k = 5. Labels are compared in the first 12 MP, with the smaller image"""
+    """A tiled, compressed RGB TIFF, k = 5. The unexplained variance is that of the first 12 MP"""
     photo = photograph(data, 4000, 3000)
-    header("MP", "options", "seconds", "seconds per MP", "peak memory, MB", "labels that differ")
+    header("MP", "options", "seconds", "seconds per MP", "peak memory, MB", "unexplained variance")
     with tempfile.TemporaryDirectory() as name:
-        folder, first = Path(name), None
+        folder = Path(name)
         for height, width in (4800, 6400), (31_623, 31_623):
             write_tiled(folder / "x.tif", photo, height, width)
-            for options in [], ["--regions", "--min-size", 200]:
-                out = folder / f"{height}-{len(options)}"
-                seconds, memory = command(FARCUT, "segment", folder / "x.tif", "-k", 5, "-o", out, *options)
-                changed, size = "", height * width / 1e6
-                if not options:
-                    corner = farcut.read_labels(*out.glob("x_labels.*"))[0][:3000, :4000].copy()
-                    first = corner if first is None else first
-                    changed = f"{error(corner, first):.1%}"
-                row(
-                    f"{size:.0f}",
-                    " ".join(map(str, options)),
-                    f"{seconds:.0f}",
-                    f"{seconds / size:.3f}",
-                    f"{memory:.0f}",
-                    changed,
+            for options in "", "--regions --min-size 200":
+                out, size = folder / f"{height}-{len(options)}", height * width / 1e6
+                seconds, memory = command(
+                    FARCUT, "segment", folder / "x.tif", "-k", 5, "-o", out, *options.split()
                 )
+                corner = (
+                    None if options else farcut.read_labels(*out.glob("x_labels.*"))[0][:3000, :4000].copy()
+                )
+                quality = "" if options else f"{unexplained(photo, corner):.3f}"
+                row(f"{size:.0f}", options, f"{seconds:.1f}", f"{seconds / size:.3f}", f"{memory:.0f}", quality)
 
 
 def volume(data):

@@ -94,6 +94,7 @@ def test_lazy_regions_can_be_measured():
     array = da.from_array(PHOTO, (200, 200, 3))
     ours, theirs = (farcut.measure(each, fitted("scene").regions(each)) for each in (array, PHOTO))
     assert ours == theirs
+    np.testing.assert_array_equal(farcut.tissue_mask(array).compute(), farcut.tissue_mask(PHOTO))
 
 
 class Dies(WorkerPlugin):

@@ -202,6 +202,7 @@ def test_zarr_labels_are_a_pyramid_and_replace_only_their_own_kind(run):
     assert sorted(path.name for path in Path().iterdir()) == ["x.png", "y.zarr"]
     np.testing.assert_array_equal(farcut.read("y.zarr", level=1).pixels, labels[::2, ::2])
     assert farcut.read("y.zarr").spacing == pytest.approx((30e6, 20e6))
+    assert json.loads(run("evaluate y.zarr y.zarr --json")[1])["error"] == 0
     FILES["Zarr"]("theirs.zarr")
     for line, message in {"x.png -o theirs.zarr": "would be lost", "y.zarr/1 -o y.zarr": "is an input"}.items():
         code, _, (error,) = run(f"segment {line}")

@@ -1,13 +1,16 @@
 """Tell tissue from the empty glass of a bright-field slide."""
 
+from functools import partial
+
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
-from farcut.image import ChannelAxis, Image, as_raster
+from farcut.image import ChannelAxis, Image, Mask, Raster, as_raster
 from farcut.threads import parallel_map
-from farcut.tiling import Window, grow, within
-from farcut.windowed import Array, blank
+from farcut.tiling import Window, grow, strips, within
+from farcut.windowed import Array
+from farcut.work import Work
 
 _CLEAR = 0.9  # of the glass's own brightness, in every channel
 _SIDE = 5
@@ -32,15 +35,17 @@ def tissue_mask(image: ArrayLike | Image, *, channel_axis: ChannelAxis = "auto")
     glass = np.median(values[darkest >= 0.85 * np.quantile(darkest, 0.99, method="lower")], axis=0)
     if glass.min() < 0.88 * glass.max() or (raster.pixels.dtype == np.uint8 and glass.min() < 180):
         glass[:] = np.inf
-    mask = blank(raster.pixels, raster.shape, bool)
+    ndim = len(raster.shape)
+    return Work(partial(_tissue, glass), bool, 2**22, (_SIDE // 2,) * ndim, (1,) * ndim).run(raster)
 
-    def fill(block: Window) -> None:
-        part = raster[around := grow(block, _SIDE // 2, raster.shape)]
+
+def _tissue(glass: NDArray[np.float32], raster: Raster, tile: Window) -> Mask:
+    def judge(strip: Window) -> Mask:
+        part = raster[around := grow(strip, _SIDE // 2, raster.shape)]
         planes = np.moveaxis(part.pixels, -1, 0)
         stained = np.any([plane < _CLEAR * level for plane, level in zip(planes, glass, strict=True)], axis=0)
         tissue = stained & np.any([plane != 0 for plane in planes], axis=0)
         mostly = ndimage.uniform_filter(tissue * np.uint8(255), _SIDE) > 127
-        mask[block] = (mostly & part.valid())[within(block, around)]
+        return np.asarray((mostly & part.valid())[within(strip, around)])
 
-    parallel_map(fill, raster.blocks())
-    return mask
+    return np.concatenate(parallel_map(judge, strips(tile, 2**20)))

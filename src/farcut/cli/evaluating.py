@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from farcut.cli.inputs import IMAGE_SUFFIXES, files_in
+from farcut.cli.inputs import IMAGE_SUFFIXES, files_in, is_folder
 from farcut.cli.messages import complain
 from farcut.errors import FarcutError
 from farcut.io.reading import naming, read
@@ -23,9 +23,9 @@ def evaluate_files(
     labels: Path, truth: list[Path], *, images: Path | None, ignore: int | None, axes: str | None, as_json: bool
 ) -> bool:
     """Print the scores of each label file, and of all together. Returns whether all could be scored."""
-    ours = _by_name(labels, LABEL_SUFFIXES) if labels.is_dir() else {_name(labels): [labels]}
-    truths = _by_name(truth[0], LABEL_SUFFIXES) if len(truth) == 1 and truth[0].is_dir() else None
-    if truths and len(truths) == 1 and not labels.is_dir():
+    ours = _by_name(labels, LABEL_SUFFIXES) if is_folder(labels) else {_name(labels): [labels]}
+    truths = _by_name(truth[0], LABEL_SUFFIXES) if len(truth) == 1 and is_folder(truth[0]) else None
+    if truths and len(truths) == 1 and not is_folder(labels):
         truth, truths = truths.popitem()[1], None
     rows, scores = {}, []
     for name, paths in ours.items():
@@ -83,7 +83,7 @@ def _by_name(folder: Path, suffixes: Sequence[str]) -> dict[str, list[Path]]:
 
 
 def _image(images: Path | None, name: str) -> Path | None:
-    if images is None or not images.is_dir():
+    if images is None or not is_folder(images):
         return images
     found = [path for path in files_in(images, IMAGE_SUFFIXES) if path.stem == name]
     if len(found) != 1:

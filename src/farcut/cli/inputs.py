@@ -66,14 +66,14 @@ class Batch:
         self.reading, self.failures = reading, Failures()
         self._bands = None if reading.bands is None else numbers(reading.bands)
         self._spacing = None if reading.spacing is None else _parse_spacing(reading.spacing)
-        is_folder = reading.mask and _is_folder(reading.mask)
+        has_many = reading.mask and is_folder(reading.mask)
         self.mask_paths = (
-            [] if not reading.mask else files_in(reading.mask, IMAGE_SUFFIXES) if is_folder else [reading.mask]
+            [] if not reading.mask else files_in(reading.mask, IMAGE_SUFFIXES) if has_many else [reading.mask]
         )
         self._masks = Lazy(self.mask_paths, lambda path: read_mask(path, axes=reading.axes))
-        if reading.mask and not is_folder:
+        if reading.mask and not has_many:
             self._masks[0]  # a bad one stops the command once, and not each input
-        found = [path for each in inputs for path in (self._images_in(each) if _is_folder(each) else [each])]
+        found = [path for each in inputs for path in (self._images_in(each) if is_folder(each) else [each])]
         self.paths = list({path.absolute(): path for path in found}.values())
         self.images = Lazy(self.paths, self._load)
         self.shapes: dict[int, Shape] = {}
@@ -160,7 +160,7 @@ def _kind(raster: Raster, slices: bool) -> tuple[str, Depth]:
     return f"{2 if slices else len(raster.shape)}-D with {channels}", Depth.of(raster)
 
 
-def _is_folder(path: Path) -> bool:
+def is_folder(path: Path) -> bool:
     return path.is_dir() and not is_zarr(path)
 
 

@@ -7,6 +7,7 @@ from farcut.errors import FarcutError
 from farcut.image import NOTHING_VALID, ChannelAxis, Image, as_raster
 from farcut.metrics.agreement import ranks
 from farcut.regions.graph import Borders, Nodes, borders_of
+from farcut.tiling import whole
 
 
 def f_rc(
@@ -28,6 +29,7 @@ def f_rc(
     0.25
     """
     raster, labels = as_raster(image, mask, channel_axis), np.asarray(labels)
+    raster = raster[whole(raster.shape)]
     if labels.shape != raster.shape:
         raise FarcutError(f"the labels have shape {labels.shape}, but the image has shape {raster.shape}")
     if not (valid := raster.valid()).any():

@@ -105,7 +105,7 @@ def _runs(labels: Labels, classes: Labels) -> NDArray[np.int64]:
 
 def _majorities(runs: list[NDArray[np.int64]], areas: NDArray[np.int64]) -> Labels:
     keys, counts = np.hstack(runs)
-    return np.bincount(keys, counts, 256 * len(areas)).reshape(-1, 256).argmax(axis=1).astype(np.uint8)
+    return np.asarray(np.bincount(keys, counts, 256 * len(areas)).reshape(-1, 256).argmax(axis=1), np.uint8)
 
 
 def _absorb_small(graph: Graph, min_size: float) -> tuple[Graph, Nodes]:
