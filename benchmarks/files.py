@@ -1,7 +1,6 @@
 """What reading, measuring and writing cost, and how a batch grows."""
 
 import contextlib
-import csv
 import io
 import tempfile
 from pathlib import Path
@@ -75,9 +74,9 @@ def against_libraries(data):
 
 
 def batch(data):
-    """The command on a folder of 1024×768 16-bit TIFFs, k = 3. The fraction of class 1 shows that they agree"""
+    """The command on a folder of 1024×768 16-bit TIFFs, k = 3"""
     grey, rng = photograph(data, 4000, 3000)[..., 1] * np.uint16(200), np.random.default_rng(0)
-    header("images", "seconds", "peak memory, MB", "mean fraction of class 1 in the first 40")
+    header("images", "seconds", "peak memory, MB")
     with tempfile.TemporaryDirectory() as name:
         folder, written = Path(name), 0
         for count in 40, 400:
@@ -85,9 +84,7 @@ def batch(data):
                 top, left = rng.integers((3000 - 768, 4000 - 1024))
                 tifffile.imwrite(folder / f"{number:03}.tif", grey[top : top + 768, left : left + 1024])
             seconds, memory = command(FARCUT, "segment", folder, "-k", 3, "-o", folder / "results")
-            with (folder / "results/classes.csv").open() as file:
-                fractions = [float(line["fraction"]) for line in csv.DictReader(file)]
-            row(count, f"{seconds:.1f}", f"{memory:.0f}", f"{np.mean(fractions[:120:3]):.3f}")
+            row(count, f"{seconds:.1f}", f"{memory:.0f}")
 
 
 if __name__ == "__main__":
