@@ -161,3 +161,20 @@ def test_every_public_file_is_segmented_or_refused_with_its_cause(data, run):
     assert any("all-nodata" in line and "no valid pixel" in line for line in errors)
     assert any("multipage" in line and "--axes" in line for line in errors)
     assert out.count("*_legend.svg") > 60
+
+
+@pytest.mark.parametrize("limit", [100, 3000, 20_000])
+@pytest.mark.parametrize("name", ["geo.tif", "plain.tif", "x.png"])
+def test_a_full_disk_leaves_no_file(tmp_path, name, limit):
+    resource = pytest.importorskip("resource")
+    labels = np.random.default_rng(0).integers(9, size=(300, 300))
+    place = farcut.Georeference(rasterio.CRS.from_epsg(32615), Affine.scale(30, -30))
+    like = farcut.Image(labels, georeference=place if name == "geo.tif" else None)
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (limit, before[1]))
+    try:
+        with pytest.raises(farcut.FarcutError, match="cannot write"):
+            farcut.write_labels(tmp_path / name, labels, like)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert not list(tmp_path.iterdir())

@@ -98,4 +98,7 @@ def replacing(path: Path) -> Iterator[Path]:
         raise FarcutError(f"cannot write {path}: {error.strerror or error}") from error
     finally:
         for left in draft, old:
-            shutil.rmtree(left) if left.is_dir() else left.unlink(missing_ok=True)
+            if left.is_dir():  # after a failure, zarr may still be writing into it
+                shutil.rmtree(left, ignore_errors=True)
+            else:
+                left.unlink(missing_ok=True)
