@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
+from numpy.typing import NDArray
 
 from farcut.auto.familiarity import KnownColours, KnownTextures
 from farcut.auto.labeller import Labeller
@@ -124,8 +125,8 @@ def _decode(value: Any, hint: Any, arrays: _Arrays) -> Any:
         is_plain = {part: part in (str, int, float) for part in parts if part is not type(None)}
         suits = [part for part, plain in is_plain.items() if plain != isinstance(value, list | dict)]
         return None if value is None and type(None) in parts else _decode(value, suits[0], arrays)
-    if origin is np.ndarray:
-        return arrays.take(value, np.dtype(get_args(parts[1])[0]))
+    if origin is get_origin(NDArray[np.float32]):  # NumPy versions differ in how deep the type lies
+        return arrays.take(value, np.dtype((get_args(parts[-1]) or parts)[0]))
     if origin in (tuple, Sequence, Mapping):
         require(isinstance(value, list), "a list")
         if origin is not Mapping:
