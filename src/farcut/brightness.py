@@ -28,8 +28,7 @@ class Brightness:
 
     @classmethod
     def of(cls, raster: Raster) -> Self:
-        glance = raster.thinned(2**16)
-        values = glance.pixels[glance.valid()]
+        values = raster.some_values(2**16)
         for part in map(raster.__getitem__, () if len(values) else raster.blocks()):
             values = np.vstack([values, part.pixels[part.valid()]])
         return cls(

@@ -17,8 +17,7 @@ class Depth:
 
     @classmethod
     def of(cls, raster: Raster) -> Self:
-        glance = raster.thinned(4096)
-        values = np.abs(glance.pixels[glance.valid()].astype(np.float64))
+        values = np.abs(raster.some_values(4096).astype(np.float64))
         return cls(raster.pixels.dtype.name, float(np.quantile(values, 0.99)) if values.size else 0)
 
     def suits(self, other: "Depth") -> bool:

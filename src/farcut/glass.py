@@ -27,8 +27,7 @@ def tissue_mask(image: ArrayLike | Image, *, channel_axis: ChannelAxis = "auto")
     0.25
     """
     raster = as_raster(image, None, channel_axis)
-    glance = raster.thinned(2**16)
-    values = glance.pixels[glance.valid()].astype(np.float32)
+    values = raster.some_values(2**16).astype(np.float32)
     values = values if len(values) else np.zeros((1, raster.n_channels), np.float32)
     darkest = values.min(axis=1)
     # The median of all that is bright, as a scanner may pad with a white that is purer than the glass.

@@ -13,7 +13,7 @@ from farcut.limits import MAX_CHANNELS, MAX_PIXELS
 from farcut.threads import parallel_map, serial_blas
 from farcut.tiling import Shape, Window, blocks, overview, strips, thinning, whole, within
 from farcut.units import METRES
-from farcut.windowed import Array, Windowed, derived, is_dask, layer
+from farcut.windowed import Array, Windowed, derived, in_all, is_dask, layer
 
 ChannelAxis = int | Literal["auto"] | None
 Mask = NDArray[np.bool_]
@@ -163,6 +163,11 @@ class Raster:
         small = self[overview(self.shape, self.n_channels)]
         return small[thinning(small.shape, pixels)]
 
+    def some_values(self, count: int) -> NDArray[Any]:
+        """The valid ones of about that many evenly spread pixels, one per row."""
+        glance = self.thinned(count)
+        return np.asarray(glance.pixels[glance.valid()])
+
     def blocks(self) -> list[Window]:
         return blocks(self.shape, self.n_channels)
 
@@ -171,7 +176,7 @@ class Raster:
         return Excerpt(part.pixels, part.mask, self.spacing, window, self.shape)
 
     def has_valid(self) -> bool:
-        return bool(self.thinned(2**16).valid().any() or any(self[b].valid().any() for b in self.blocks()))
+        return bool(len(self.some_values(2**16)) or any(self[b].valid().any() for b in self.blocks()))
 
     def copy(self) -> "Raster":
         return replace(self, pixels=self.pixels.copy(), mask=None if self.mask is None else self.mask.copy())
@@ -294,15 +299,16 @@ def _has_alpha(pixels: NDArray[Any]) -> bool:
 
 
 def _intersection(masks: list[ArrayLike], shape: Shape) -> Array:
-    both = None
+    counted = []
     for mask in map(_array, masks):
         if mask.shape != shape:
             raise FarcutError(f"the mask has shape {mask.shape}, but the image has shape {shape}")
         if mask.dtype.kind not in "biuf":
             raise FarcutError(f"a mask must hold booleans, not {mask.dtype}")
-        counted = mask if mask.dtype == bool else derived(lambda part: (part != 0) & ~np.isnan(part), mask)
-        both = counted if both is None else derived(np.logical_and, both, counted)
-    return both
+        counted.append(
+            mask if mask.dtype == bool else derived(lambda part: (part != 0) & ~np.isnan(part), mask)
+        )
+    return in_all(counted)
 
 
 def _relative_spacing(spacing: Sequence[float] | None, ndim: int) -> tuple[float, ...]:

@@ -118,8 +118,7 @@ def _brightness(raster: Raster, places: NDArray[np.intp]) -> Doubles:
 
 def _by_channel(black: float, raster: Raster) -> Doubles:
     """Each channel's black is in proportion to its level. A constant channel is all black, and so stays."""
-    glance = raster.thinned(4096)
-    values = glance.pixels[glance.valid()].astype(np.float64)
+    values = raster.some_values(4096).astype(np.float64)
     if not len(values):
         return np.full(raster.n_channels, black)
     means = values.mean(axis=0)

@@ -5,7 +5,8 @@ import mmap
 import os
 import tempfile
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -67,6 +68,10 @@ def derived(function: Callable[..., Any], *arrays: Array) -> Array:
     return Windowed(
         shape, probe.dtype, lazy.rank, lambda window: function(*(array[window] for array in arrays))
     )
+
+
+def in_all(masks: Sequence[Array]) -> Array:
+    return derived(lambda *parts: reduce(np.logical_and, parts), *masks) if masks else None
 
 
 def layer(array: Array, z: int) -> Array:

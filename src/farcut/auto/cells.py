@@ -33,6 +33,10 @@ class Lattice:
             self._gains[width] = np.reciprocal(np.maximum(self._convolve(self.cover, width), 1e-12))
         return self._convolve(weighted, width) * self._gains[width]
 
+    def holding(self, at: tuple[NDArray[np.intp], ...]) -> tuple[NDArray[np.intp], ...]:
+        """The cells in which some pixels lie."""
+        return tuple(index // side for index, side in zip(at, self.sides, strict=True))
+
     def shares(self, members: Words, k: int) -> Floats:
         """The share of each cell that is in each class, when it goes whole to one."""
         return np.eye(k, dtype=np.float32).take(members, axis=0) * self.cover

@@ -91,7 +91,7 @@ class Labeller:
         """The 0-based class at some pixels, to the nearest cell of the full scale, which is quicker."""
         cells = Cells(words, cell_sides(self.scale, spacing), spacing)
         scores = vote(cells, cells.pool(self.evidence), self.scale, min(self.rounds, 1))
-        return winners(scores[tuple(index // side for index, side in zip(at, cells.sides, strict=True))])
+        return winners(scores[cells.holding(at)])
 
     def by_blocks(
         self,

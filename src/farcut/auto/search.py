@@ -58,7 +58,7 @@ class Search:
         return nearest(points, kmeans(points[:, self.weights[:, 0] > 0], k, rng, max_iterations=20))
 
     def nearest_colours(self, centres: Floats) -> Words:
-        return nearest(np.ascontiguousarray((self.smooth + self.mean).T[-SHADES:]), centres)
+        return nearest(np.ascontiguousarray((self.smooth[:, -SHADES:] + self.mean[-SHADES:]).T), centres)
 
     @cached_property
     def ring(self) -> Floats:

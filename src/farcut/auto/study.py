@@ -122,7 +122,7 @@ def _spots(sample: Sample, grids: list[Grid], colours: Floats, scale: float) -> 
     def measure(grid: Grid, at: tuple[NDArray[np.intp], ...]) -> Floats:
         # A block of this side evens out as much as a blur does.
         cells = Cells(grid.words[COLOUR], cell_sides(3 * scale, grid.spacing), grid.spacing)
-        homes = tuple(index // side for index, side in zip(at, cells.sides, strict=True))
+        homes = cells.holding(at)
         return np.asarray(cells.pool(colours)[homes] / cells.cover[homes])
 
     jobs = zip(grids, sample.coordinates(), strict=True)

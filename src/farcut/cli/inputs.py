@@ -17,11 +17,11 @@ from farcut.errors import FarcutError
 from farcut.glass import tissue_mask
 from farcut.image import NOTHING_VALID, Image, Mask, Raster, as_raster
 from farcut.io.ome_zarr import is_zarr
-from farcut.io.reading import in_all, naming, open_image, read_mask
+from farcut.io.reading import naming, open_image, read_mask
 from farcut.lazy import Lazy
 from farcut.tiling import Shape, Window, shape_of, tiles, within
 from farcut.units import METRES, calibration
-from farcut.windowed import Array, Windowed, of_dense
+from farcut.windowed import Array, Windowed, in_all, of_dense
 
 IMAGE_SUFFIXES = (
     ".png",

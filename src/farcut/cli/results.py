@@ -92,7 +92,8 @@ class Results:
         options, raster, least = self.options, as_raster(image), self._min_size(image)
         if not regions and (options.regions or options.geojson or least):
             regions = split(classes, min_size=least or 1)
-        classes = regions.class_map() if regions else classes
+        if regions and (options.regions or least):  # otherwise no piece has changed its class
+            classes = regions.class_map()
         labels = regions.labels if regions and options.regions else classes
         file, suffix = self.outputs.label_file, self._suffix(image, labels)
 

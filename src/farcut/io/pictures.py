@@ -91,11 +91,10 @@ def displayable(raster: Raster) -> Colours:
 
 
 def _shown_range(raster: Raster) -> tuple[float, float]:
-    glance = raster.thinned(100_000)
-    values = glance.pixels[..., :3][glance.valid()].astype(float)
-    low, high = (
-        np.quantile(values, [0.005, 0.995]) if len(values) and glance.pixels.dtype != np.uint8 else (0, 255)
-    )
+    if raster.pixels.dtype == np.uint8:
+        return 0, 255
+    values = raster.some_values(100_000)[:, :3].astype(float)
+    low, high = np.quantile(values, [0.005, 0.995]) if len(values) else (0, 255)
     return low, high
 
 

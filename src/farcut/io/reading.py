@@ -18,7 +18,7 @@ from farcut.io.bitmaps import BITMAPS, read_bitmap
 from farcut.io.ome_zarr import is_zarr, read_zarr
 from farcut.io.stored import Stored, check_level, chosen_bands
 from farcut.io.tiff import read_tiff
-from farcut.windowed import Array, Windowed, derived
+from farcut.windowed import Array, Windowed, derived, in_all
 
 
 def read(
@@ -87,10 +87,6 @@ def _interpret(stored: Stored, wanted: Sequence[int] | None) -> tuple[Array, tup
             derived(lambda part: _has_data(part, nodata), samples if palette is None else stored.samples)
         )
     return samples, bands, in_all(masks)
-
-
-def in_all(masks: Sequence[Array]) -> Array:
-    return derived(lambda *parts: reduce(np.logical_and, parts), *masks) if masks else None
 
 
 def _has_data(samples: NDArray[Any], nodata: float) -> Mask:
