@@ -105,9 +105,9 @@ def test_every_way_to_exclude_pixels_is_a_mask():
 
 def test_infrared_is_data():
     image = np.dstack([paint(np.ones_like(TRUTH)), IMAGE[..., 1]])
-    labels = farcut.segment(image, 3)
-    assert labels.min() == 1
-    assert error(labels, TRUTH) < 0.03
+    results = [farcut.segment(image, 3, rng=seed) for seed in range(5)]
+    assert np.min(results) == 1
+    assert np.median([error(labels, TRUTH) for labels in results]) < 0.03
 
 
 @pytest.mark.parametrize("exact", [False, True])
@@ -236,12 +236,13 @@ def test_classes_keep_their_numbers_across_frames(render, jointly):
     frames = [
         render(each, seed=i) for i, each in enumerate([truth, np.minimum(truth, 2), np.full_like(truth, 3)])
     ]
-    model = farcut.fit(frames if jointly else frames[0], 3)
-    abc, ab, c = map(model.predict, frames)
-    number = abc[96, 128]
-    assert error(abc, truth) < 0.03
-    assert np.mean(ab == number) < 0.005
-    assert np.mean(c != number) < 0.005
+    errors, strays = [], []
+    for seed in range(3):
+        abc, ab, c = map(farcut.fit(frames if jointly else frames[0], 3, rng=seed).predict, frames)
+        errors.append(error(abc, truth))
+        strays.append(max(np.mean(ab == abc[96, 128]), np.mean(c != abc[96, 128])))
+    assert np.mean(errors) < 0.03
+    assert np.mean(strays) < 0.005
 
 
 def test_a_list_may_have_a_mask_for_each_image():

@@ -81,6 +81,7 @@ def bands():
         ],
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*classes were asked for")
 def test_other_images_and_settings(image, k, method, options, device):
     check(farcut.fit(image, k, method=method, **options), image, device, **options)
 

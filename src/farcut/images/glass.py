@@ -30,8 +30,10 @@ def tissue_mask(image: ArrayLike | Image, *, channel_axis: ChannelAxis = "auto")
     0.25
     """
     raster = as_raster(image, None, channel_axis)
-    values = raster.some_values(2**16).astype(np.float32)
-    values = values if len(values) else np.zeros((1, raster.n_channels), np.float32)
+    values = raster.some_values(2**16)
+    values = (
+        values.astype(np.result_type(values, np.float32)) if len(values) else np.zeros((1, raster.n_channels))
+    )
     darkest = values.min(axis=1)
     # The median of all that is bright, as a scanner may pad with a white that is purer than the glass.
     glass = np.median(values[darkest >= 0.85 * np.quantile(darkest, 0.99, method="lower")], axis=0)

@@ -61,7 +61,7 @@ class Lighting:
         light = np.exp(terms @ weights)
         coefficients[tuple(powers.T)] = [-np.log(light.mean()), *weights]
         even = (shades + black) * (light.mean() / light)
-        noise = np.mean(windows[-1].var(axis=-1) * (light.mean() / light) ** 2) / 8 / (high - low) ** 2
+        noise = np.mean((windows[-1] / (high - low)).var(axis=-1) * (light.mean() / light) ** 2) / 8
         return cls(
             _by_channel(low - black * (high - low), raster),
             coefficients,

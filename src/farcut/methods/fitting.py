@@ -60,7 +60,7 @@ class Fitter:
         model = self._fit(k, bool(self._flatten))
         if self._shading:
             model = self._shading.better(model, lambda: self._fit(k, True))
-        warn_if_fewer(model.n_classes, k or 0)
+        warn_if_fewer(model.n_classes, k or 0, self._rasters)
         seed = int(self._rng) if isinstance(self._rng, Integral) else None
         return replace(model, depth=self._depth, seed=seed, version=_version(), device=self._device)
 

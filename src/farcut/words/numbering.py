@@ -1,11 +1,13 @@
 """The one rule by which classes get their numbers."""
 
 import warnings
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from farcut.errors import FarcutWarning
+from farcut.images.raster import Raster
 
 _LUMA = (0.299, 0.587, 0.114)
 _TIE = 0.02
@@ -38,8 +40,13 @@ def class_order(
     return clusters[order[np.lexsort((place[order], tier))]].astype(np.intp)
 
 
-def warn_if_fewer(found: int, asked: int) -> None:
-    if found < asked:
-        warnings.warn(
-            f"{asked} classes were asked for, but the image holds only {found}", FarcutWarning, stacklevel=3
-        )
+def warn_if_fewer(found: int, asked: int, rasters: Iterable[Raster]) -> None:
+    """Warn of fewer classes than were asked for. The images are the cause only if they have no more values."""
+    if found >= asked:
+        return
+    values: set[bytes] = set()
+    for rows in (raster.some_values(2**16) for raster in rasters):
+        if len(values := values | {row.tobytes() for row in rows}) > found:
+            break
+    reason = f"the image holds only {found}" if len(values) <= found else f"only {found} could be told apart"
+    warnings.warn(f"{asked} classes were asked for, but {reason}", FarcutWarning, stacklevel=3)

@@ -66,7 +66,10 @@ class Scaling:
             for plane, channel, low, high in zip(planes, self.channels, self.low, self.high, strict=True):
                 shifted = pixels[..., int(channel)].astype(exact)
                 shifted -= exact(low)
-                np.multiply(shifted, exact(1 / (high - low)), out=plane)
+                if np.isfinite(gain := exact(1 / (high - low))):
+                    np.multiply(shifted, gain, out=plane)
+                else:  # a range of subnormal numbers has no reciprocal
+                    np.divide(shifted, exact(high - low), out=plane)
         return np.clip(planes, *bounds, out=planes)
 
     def unit(self, pixels: NDArray[Any]) -> Floats:

@@ -120,7 +120,7 @@ def _distinct_textures(study: Study, separation: float, share: float, seed: int)
 def _distinct(search: Search, separation: float, seed: int) -> Partition:
     members = search.clusters(MOST_CLASSES + 2, MOST_CLASSES - 2, np.random.default_rng(seed))
     path = Partition.of(search, members).refined(1 + search.textured).merges(1)
-    return next(partition for partition in path if partition.separation >= separation)
+    return next(each for each in path if len(each) <= MOST_CLASSES and each.separation >= separation)
 
 
 def _best(partitions: Iterable[Partition], k: int, **default: None) -> Partition:

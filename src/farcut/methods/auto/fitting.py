@@ -41,7 +41,7 @@ class AutoFitter:
 
     @serial_blas()
     def __call__(self, k: int | None) -> AutoModel:
-        flat = flat_dictionary(self.sample, k or 2 * MOST_CLASSES)
+        flat = flat_dictionary(self.sample, k or MOST_CLASSES)
         if flat and not self.method.scale and not is_busy(self.sample):
             return self._flat_model(flat)
         found = partition_into(self._study, k, self.seed) if k else natural_partition(self._study, self.seed)

@@ -93,7 +93,7 @@ class Problem:
             centres = class_centres(points, self.sample, self.vocabulary, n_classes, for_classes)
             labels = np.zeros(valid.shape, np.uint8)
             labels[valid] = nearest(vectors.T[1:].astype(np.float32, order="C"), centres) + 1
-        warn_if_fewer(int(labels.max()), n_classes)
+        warn_if_fewer(int(labels.max()), n_classes, [self.sample.pieces[0].raster])
         return Solution(labels, values, embedding, convergence)
 
 
