@@ -30,5 +30,5 @@ validation:
 nav:
   - index.md
   - Guides: [jobs.md, choosing.md, usage.md, napari.md, large.md, video.md, gpu.md]
-  - Reference: [files.md, python.md, command.md]
+  - Reference: [files.md, results.md, python.md, command.md]
   - Background: [methods.md, benchmarks.md, architecture.md]

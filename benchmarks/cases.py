@@ -20,7 +20,8 @@ class Case(NamedTuple):
 
 
 def case(image_path, truth_path):
-    return Case(image_path.stem, farcut.read(image_path).pixels, farcut.read_labels(truth_path))
+    truth = farcut.read_labels(truth_path)
+    return Case(image_path.stem, farcut.read(image_path).pixels, truth if isinstance(truth, list) else [truth])
 
 
 def randen(data):

@@ -36,9 +36,7 @@ def gigapixel(data):
                 seconds, memory = command(
                     FARCUT, "segment", folder / "x.tif", "-k", 5, "-o", out, *options.split()
                 )
-                corner = (
-                    None if options else farcut.read_labels(*out.glob("x_labels.*"))[0][:3000, :4000].copy()
-                )
+                corner = None if options else farcut.read_labels(*out.glob("x_labels.*"))[:3000, :4000].copy()
                 quality = "" if options else f"{unexplained(photo, corner):.3f}"
                 row(f"{size:.0f}", options, f"{seconds:.1f}", f"{seconds / size:.3f}", f"{memory:.0f}", quality)
 
@@ -55,7 +53,7 @@ def volume(data):
         tifffile.imwrite(source, noisy, shape=truth.shape, dtype=np.uint8, metadata={"axes": "ZYX"})
         for options in [], ["--method", "paper-large"]:
             seconds, memory = command(FARCUT, "segment", source, "-k", 3, "-o", name, *options)
-            wrong = error(farcut.read_labels(Path(name, "x_labels.tif"))[0][::4], truth[::4])
+            wrong = error(farcut.read_labels(Path(name, "x_labels.tif"))[::4], truth[::4])
             row(" ".join(options), f"{seconds:.0f}", f"{memory:.0f}", f"{wrong:.1%}")
 
 

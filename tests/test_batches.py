@@ -21,7 +21,7 @@ IMAGE = paint(TRUTH)
 
 
 def labels(path):
-    return farcut.read_labels(path)[0]
+    return farcut.read_labels(path)
 
 
 def test_each_fits_every_file_by_itself(run, table):
@@ -131,7 +131,7 @@ def test_many_regions_get_a_wider_file(run, table):
 def test_only_one_image_is_held_at_a_time(run, monkeypatch):
     for number in range(6):
         PIL.Image.fromarray(paint(shapes(600, 701), seed=number)).save(f"{number}.tif")
-    held, read = [], inputs.open_image
+    held, read = [], inputs.read
     gc.collect()
 
     def counting(*arguments, **options):
@@ -139,7 +139,7 @@ def test_only_one_image_is_held_at_a_time(run, monkeypatch):
         held.append(len({each.pixels.ctypes.data for each in images if each.pixels.shape[:2] == (600, 701)}))
         return read(*arguments, **options)
 
-    monkeypatch.setattr(inputs, "open_image", counting)
+    monkeypatch.setattr(inputs, "read", counting)
     assert run(f"segment {' '.join(f'{number}.tif' for number in range(6))} -k 3")[0] == 0
     assert len(held) >= 12
     assert not any(held)

@@ -19,6 +19,11 @@ FEI = "[Scan]\r\nPixelWidth=2.5e-007\r\nPixelHeight=2.5e-007\r\n[Image]\r\nResol
 ZEISS = "0\r\nAP_IMAGE_PIXEL_SIZE\r\nImage Pixel Size = 250.0 nm\r\n"
 
 
+def imagej(unit, dots, tag):
+    description = f"ImageJ=1.53t\nunit={unit}\n"
+    return {"description": description, "metadata": None, "resolution": (dots, dots), "resolutionunit": tag}
+
+
 def geotiff(path, bands, crs="EPSG:32615", transform=Affine(30, 0, 1000, 0, -30, 9000), **options):  # noqa: B008
     with rasterio.open(path, "w", "GTiff", 64, 48, len(bands), crs, transform, bands.dtype, **options) as file:
         file.write(bands)
@@ -36,6 +41,16 @@ def geotiff(path, bands, crs="EPSG:32615", transform=Affine(30, 0, 1000, 0, -30,
         ({"description": "Aperio Image Library\n64x48|AppMag = 40|MPP = 0.25", "metadata": None}, 0.25),
         ({"extratags": [(34682, "s", 0, FEI)]}, 0.25),
         ({"extratags": [(34118, "s", 0, ZEISS)]}, 0.25),
+        ({"description": "Aperio Image Library\n64x48|MPP = 0,25|Left = 1", "metadata": None}, 0.25),
+        ({"extratags": [(34682, "s", 0, FEI.replace("2.5", "2,5"))]}, 0.25),
+        ({"extratags": [(34118, "s", 0, ZEISS.replace("250.0", "250,0"))]}, 0.25),
+        ({"extratags": [(34118, "s", 0, "0\r\nAP_PIXEL_SIZE\r\nPixel Size = 15.625 nm\r\n")]}, 0.25),
+        (imagej("um", 40_000, "centimeter"), 0.25),
+        (imagej("um", 4, "inch"), 0.25),
+        (imagej("mm", 4000, "centimeter"), 0.25),
+        (imagej("\\u03BCm", 4, "none"), 0.25),
+        (imagej("\\u00C5", 0.0004, "none"), 0.25),
+        (imagej("\\u212b", 0.0004, "none"), 0.25),
         ({}, None),
         ({"ome": True}, None),
         ({"resolution": (300, 300), "resolutionunit": "inch"}, None),
@@ -47,7 +62,7 @@ def geotiff(path, bands, crs="EPSG:32615", transform=Affine(30, 0, 1000, 0, -30,
 def test_pixel_sizes(tmp_path, options, size):
     tifffile.imwrite(tmp_path / "x.tif", GREY, **options)
     image = farcut.read(tmp_path / "x.tif")
-    assert (image.spacing, image.unit) == (((size, size), "µm") if size else (None, None))
+    assert (image.spacing, image.unit) == ((pytest.approx((size, size)), "µm") if size else (None, None))
 
 
 def test_a_banner_that_the_file_declares_is_masked(tmp_path):
@@ -63,6 +78,7 @@ def test_a_banner_that_the_file_declares_is_masked(tmp_path):
         ("EPSG:2263", Affine(10, 0, 1000, 0, -10, 9000), 100 * 0.3048006096**2),
         ("EPSG:4326", Affine(0.01, 0, 10, 0, -0.01, 50), None),
         ("EPSG:3857", Affine(30, 0, 1000, 0, -30, 9e6), None),
+        ("EPSG:4087", Affine(30, 0, 1000, 0, -30, 9e6), None),
         (None, Affine(30, 0, 1000, 0, -30, 9000), None),
     ],
 )
@@ -133,7 +149,7 @@ def test_any_labels_come_back(tmp_path, seed):
     place = farcut.Georeference(rasterio.CRS.from_epsg(32615), Affine.scale(spacing[1], -spacing[0]))
     like = farcut.Image(labels, None, None, spacing, "µm", place if seed % 4 == 1 else None)
     farcut.write_labels(path := tmp_path / ("x.tif" if seed % 4 else "x.png"), labels, like)
-    np.testing.assert_array_equal(farcut.read_labels(path)[0], labels)
+    np.testing.assert_array_equal(farcut.read_labels(path), labels)
     assert farcut.read(path).spacing == (pytest.approx(spacing) if seed % 4 else None)
 
 

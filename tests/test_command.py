@@ -187,3 +187,11 @@ def test_a_terminal_gets_a_progress_bar(run):
                 shown += more
     os.close(screen)
     assert b"Labelling" in shown
+
+
+def test_typer_fetches_the_arguments_so_that_it_expands_them_on_windows(run, monkeypatch):
+    given = []
+    monkeypatch.setattr("farcut.cli.commands.app", lambda arguments, **_: given.append(arguments))
+    run("segment *.tif")
+    run("")
+    assert given == [None, ["--help"]]

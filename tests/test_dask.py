@@ -131,7 +131,7 @@ def test_a_cluster_gives_the_same_labels(cluster, run, tmp_path, monkeypatch, in
         model.save("m")
         tifffile.imwrite("x.tif", PHOTO)
         assert run(f"predict m x.tif --regions -o y.tif --scheduler {cluster.scheduler.address}")[0] == 0
-        (labels,) = farcut.read_labels("y.tif")
+        labels = farcut.read_labels("y.tif")
     np.testing.assert_array_equal(labels, model.predict(PHOTO, regions=True))
     assert (tmp_path / "killed").exists() == killed
 
@@ -155,3 +155,9 @@ def test_without_an_address_the_command_needs_no_dask(run):
     subprocess.run(command, check=True)
     refused = subprocess.run([*command, "--scheduler", "127.0.0.1:0"], capture_output=True, text=True)
     assert '"dask" extra' in refused.stderr
+
+
+def test_tls_without_certificates_gets_one_line(run):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        code, _, (error,) = run(f"segment x.png --scheduler tls://127.0.0.1:{server.getsockname()[1]}")
+    assert (code, "certificates" in error) == (1, True)

@@ -44,7 +44,8 @@ def files(run):
     with movie_writer(Path("clip.mp4"), 25, None) as add:
         for frame in frames:
             add(frame, None)
-    for folder, name in (".", "truth"), ("results", "slide_labels"), ("truths", "slide"):
+    assert run("segment slide.png -k 2 -o results")[0] == 0
+    for folder, name in (".", "truth"), ("truths", "slide"):
         Path(folder).mkdir(exist_ok=True)
         farcut.write_labels(f"{folder}/{name}.png", np.uint8(moving_disc(1, 0)[0]))
 

@@ -53,7 +53,7 @@ def test_phase_fractions(job, table):
         assert row["name"] == ["pore", "matrix", "carbide"][int(row["class"]) - 1]
         assert float(row["fraction"]) == pytest.approx(own.mean(), abs=0.01)
         assert (float(row["area"]), row["unit"]) == (pytest.approx(int(row["pixels"]) * 0.05**2), "um^2")
-    (labels,) = farcut.read_labels("results2/s50_labels.tif")
+    labels = farcut.read_labels("results2/s50_labels.tif")
     assert np.mean(labels[:192] != truths["week2/s50.tif"]) < 0.02
     assert not labels[192:].any()
     assert farcut.read("results2/s50_labels.tif").spacing == (0.05, 0.05)
@@ -142,7 +142,7 @@ def test_volumes(job, table):
     by_slice = farcut.fit(volume.slices(), 3)
     expected = {"volume": farcut.segment(volume, 3), "slices": [by_slice.predict(s) for s in volume.slices()]}
     for folder, labels in expected.items():
-        np.testing.assert_array_equal(farcut.read_labels(f"{folder}/stack_labels.tif")[0], labels)
+        np.testing.assert_array_equal(farcut.read_labels(f"{folder}/stack_labels.tif"), labels)
         assert np.mean(labels != truth) < 0.02
         assert farcut.read(f"{folder}/stack_labels.tif").spacing == (0.3, 0.1, 0.1)
         first = table(f"{folder}/classes.csv")[0]

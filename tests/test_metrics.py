@@ -74,7 +74,7 @@ def test_published_outputs_and_seg_files(data, run):
     assert round(100 * json.loads(out)["error"], 2) == 10.65
     truths = farcut.read_labels(data / "bsds/groundTruth/val/101085.mat")
     for path in data.glob("bsds-seg/101085/*.seg"):
-        assert min(error(*farcut.read_labels(path), truth) for truth in truths) == 0
+        assert min(error(farcut.read_labels(path), truth) for truth in truths) == 0
 
 
 def seg_text(labels):
@@ -92,14 +92,14 @@ def test_every_form_of_truth_scores_alike(run):
     Path("t.seg").write_bytes(b"\xef\xbb\xbf" + seg_text(truth).replace("\n", "\r\n").encode())
     scipy.io.savemat("t.mat", {"groundTruth": np.array([{"Segmentation": truth, "Boundaries": truth * 0}] * 2)})
     run("segment x.png -k 2 -o y.png")
-    expected = score(farcut.read_labels("y.png")[0], truth)
+    expected = score(farcut.read_labels("y.png"), truth)
     for name in "grey.png", "deep.tif", "colour.png", "t.seg", "t.mat", "t.seg t.mat":
         report = json.loads(run(f"evaluate y.png {name} --json")[1])
         assert [report[key] for key in ("pri", "voi", "covering", "error")] == pytest.approx(
             [expected.pri, expected.voi, expected.covering, expected.error]
         )
     report = json.loads(run("evaluate y.png grey.png --json --ignore 3 --images x.png")[1])
-    assert report["error"] == error(farcut.read_labels("y.png")[0], truth, mask=truth != 3) != expected.error
+    assert report["error"] == error(farcut.read_labels("y.png"), truth, mask=truth != 3) != expected.error
     assert report["f_rc"] > 0
 
 
@@ -129,7 +129,7 @@ def test_a_damaged_seg_file_gives_our_error_or_whole_labels(seed, tmp_path):
         )
     (path := tmp_path / "x.seg").write_bytes(text)
     try:
-        assert farcut.read_labels(path)[0].shape == (4, 6)
+        assert farcut.read_labels(path).shape == (4, 6)
     except FarcutError as problem:
         assert str(path) in str(problem)
 

@@ -79,7 +79,7 @@ def test_any_model_comes_back(tmp_path, seed):
 def test_a_new_process_gives_identical_labels(run):
     fitted("scene").save("m")
     subprocess.run([sys.executable, "-m", "farcut", "predict", "m", "x.png", "-o", "y.png"], check=True)
-    np.testing.assert_array_equal(farcut.read_labels("y.png")[0], fitted("scene").predict(paint(TRUTH)))
+    np.testing.assert_array_equal(farcut.read_labels("y.png"), fitted("scene").predict(paint(TRUTH)))
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -206,7 +206,7 @@ def test_a_fuzzed_seg_file_is_refused_or_whole(tmp_path):
     for _ in range(1000):
         (tmp_path / "x.seg").write_bytes(scrambled(whole, rng))
         try:
-            assert farcut.read_labels(tmp_path / "x.seg")[0].shape == (2, 4)
+            assert farcut.read_labels(tmp_path / "x.seg").shape == (2, 4)
         except FarcutError:
             refused += 1
     assert 300 < refused < 1000

@@ -144,8 +144,12 @@ def test_volumes_alpha_and_pyramids(viewer, widget, monkeypatch):
     pixels = np.dstack([paint(shapes()), hole((96, 128)) * np.uint8(255)])
     monkeypatch.setattr("farcut.napari.layers.LARGE_PIXELS", 96 * 128)
     pyramid = [da.from_array(level) for level in (pixels.repeat(2, 0).repeat(2, 1), pixels, pixels[::2, ::2])]
-    segment(widget, image=viewer.add_image(pyramid, rgb=True, scale=(2, 2)))
+    image = viewer.add_image(
+        pyramid, rgb=True, scale=(2, 2), translate=(5, 7), rotate=30, affine=np.diag([1, 3, 1])
+    )
+    segment(widget, image=image)
     labels = viewer.layers[-1]
+    assert np.allclose(labels.data_to_world((10, 20)), image.data_to_world((20.5, 40.5)))
     assert np.array_equal(labels.data > 0, hole((96, 128))) and tuple(labels.scale) == (4, 4)
     assert "level 1" in widget.status.value
 

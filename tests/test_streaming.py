@@ -13,7 +13,7 @@ import zarr
 import farcut
 from farcut.arrays import tiling
 from farcut.arrays.windowed import Windowed
-from farcut.io import chunks, reading
+from farcut.io import chunks
 from farcut.methods.auto import labeller
 from farcut.regions import passes
 from scenes import hole, micrograph, paint, phases, shapes, weave
@@ -101,7 +101,7 @@ def test_any_window_is_that_of_the_whole_image(tmp_path, streaming, kind):
     FILES[kind](path := tmp_path / "x")
     whole, rng = farcut.read(path), np.random.default_rng(0)
     streaming()
-    lazy = reading.open_image(path, None, 0, None, stream=True)
+    lazy = farcut.read(path, stream=True)
     assert isinstance(lazy.pixels, Windowed)
     assert (str(lazy), lazy.mask is None) == (str(whole), whole.mask is None)
     for step in 1, 1, 1, 2, 7:
@@ -162,7 +162,7 @@ def test_the_command_gives_the_same_results(run, table, streaming, write, option
             assert table(path) == table(other)
         elif path.suffix == ".geojson":
             assert json.loads(path.read_text()) == json.loads(other.read_text())
-        elif path.suffix != ".svg":
+        elif path.suffix not in (".svg", ".json", ".farcut"):
             ours, theirs = farcut.read(path), farcut.read(other)
             np.testing.assert_allclose(ours.pixels, theirs.pixels.astype(int), atol="confidence" in path.name)
             assert (ours.spacing, ours.georeference) == (theirs.spacing, theirs.georeference)
@@ -208,15 +208,3 @@ def test_zarr_labels_are_a_pyramid_and_replace_only_their_own_kind(run):
         code, _, (error,) = run(f"segment {line}")
         assert (code, message in error) == (1, True)
     np.testing.assert_array_equal(farcut.read("theirs.zarr").pixels, RGB)
-
-
-def test_an_interrupt_while_a_zarr_is_replaced_keeps_the_earlier_one(tmp_path, monkeypatch):
-    def interrupt(*_):
-        raise KeyboardInterrupt
-
-    farcut.write_labels(path := tmp_path / "labels.zarr", np.full((4, 4), 1))
-    monkeypatch.setattr(type(path), "replace", interrupt)
-    monkeypatch.setattr("farcut.io.writing.write_zarr", lambda draft, *_, **__: draft.mkdir())
-    with pytest.raises(KeyboardInterrupt):
-        farcut.write_labels(path, np.full((4, 4), 2))
-    assert (farcut.read_labels(path)[0] == 1).all() and list(tmp_path.iterdir()) == [path]

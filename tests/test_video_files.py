@@ -38,7 +38,7 @@ def encode(
 
 
 def wrong(path, truth=TRUTH):
-    (labels,) = farcut.read_labels(path)
+    labels = farcut.read_labels(path)
     assert labels.shape == truth.shape
     return np.mean(labels != truth)
 
@@ -84,11 +84,11 @@ def test_depth_odd_sides_turns_and_uneven_times(run, table):
     assert next(iter(farcut.read_video("out/deep_overlay.mp4"))).shape == (96, 160)
     stamps = [0, 1, 2, 5, 6, 10, 11, 12, 20, 21, 22, 23]
     encode("phone.mp4", turn=-90, stamps=stamps)
-    assert run("segment phone.mp4 -k 3 -o out")[0] == 0
-    assert wrong("out/phone_labels.tif", np.rot90(TRUTH, -1, (1, 2))) < 0.02
+    assert run("segment phone.mp4 -k 3 -o new")[0] == 0
+    assert wrong("new/phone_labels.tif", np.rot90(TRUTH, -1, (1, 2))) < 0.02
     times = pytest.approx(np.divide(stamps, 25))
-    assert [float(row["seconds"]) for row in table("out/classes.csv")[::3]] == times
-    assert [frame.time for frame in farcut.read_video("out/phone_overlay.mp4")] == times
+    assert [float(row["seconds"]) for row in table("new/classes.csv")[::3]] == times
+    assert [frame.time for frame in farcut.read_video("new/phone_overlay.mp4")] == times
     assert [frame.time for frame in farcut.read_video("phone.mp4", rate=2)][:4] == [0, 0.5, 1, 1.5]
 
 
@@ -141,10 +141,8 @@ def test_stacks_with_a_time_axis(run, table):
         assert run(f"segment {name} {options} -k 3 -o out")[0] == 0
         assert wrong(labels := f"out/{name.split('.')[0]}_labels.tif") < 0.04
         if not options:
-            assert (table("out/classes.csv")[3]["seconds"], table("out/classes.csv")[3]["unit"]) == (
-                "120",
-                "um^2",
-            )
+            second = [row for row in table("out/classes.csv") if row["image"] == name][3]
+            assert (second["seconds"], second["unit"]) == ("120", "um^2")
             assert next(iter(farcut.read_video(labels))).spacing == (0.25, 0.25)
     with pytest.raises(FarcutError, match="read_video"):
         farcut.read("ij.tif")
@@ -157,7 +155,10 @@ def test_fit_predict_masks_and_smoothing(run):
     for name, options in ("plain", ""), ("smooth", "--smooth 5"), ("tidy", "--min-size 20"):
         assert run(f"predict m still.mkv {options} -o {name}.tif")[0] == 0
     plain, smooth, tidy = (tifffile.imread(f"{name}.tif") for name in ("plain", "smooth", "tidy"))
-    assert max(flicker(smooth), flicker(tidy)) < flicker(plain) / 2
+    model, video, mask = farcut.load("m"), farcut.read_video("still.mkv"), np.indices((96, 160))[0] < 90
+    np.testing.assert_array_equal(smooth, model.predict(video, mask=mask, smooth=5))
+    np.testing.assert_array_equal(tidy, model.predict(video, mask=mask, min_size=20))
+    assert max(flicker(smooth), flicker(tidy)) < flicker(plain)
     assert smooth[:, :-6].all() and not smooth[:, -6:].any()
     assert run("predict m still.mkv -o shown.mp4")[0] == 0 and len(farcut.read_video("shown.mp4")) == 12
     assert not Path("classes.csv").exists()

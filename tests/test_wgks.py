@@ -146,7 +146,7 @@ def test_the_command_prints_what_was_chosen(run):
     expected = farcut.segment(
         paint(shapes()), method=WGKS(features=["RGB", "row"], sigma=[0.3, 0.6]), regions=True
     )
-    np.testing.assert_array_equal(farcut.read_labels("y.png")[0], expected)
+    np.testing.assert_array_equal(farcut.read_labels("y.png"), expected)
     assert run("segment x.png --method wgks --alpha 3")[2] == [
         "farcut: error: the method wgks has no setting alpha, which is for "
         "paper-texture, paper-natural, paper-large"

@@ -21,7 +21,14 @@ from farcut.images.units import METRES, calibration
 from farcut.io.names import IMAGE_SUFFIXES, files_in, is_folder, stem_of
 from farcut.io.reading import naming, read_mask
 
-_REMEMBERED: dict[str, Any] = {"axes": str, "level": int, "bands": str, "banner": int, "glass": "True".__eq__}
+_REMEMBERED: dict[str, Any] = {
+    "axes": str,
+    "level": int,
+    "bands": str,
+    "series": str,
+    "banner": int,
+    "glass": "True".__eq__,
+}
 
 
 def remembered(reading: Reading) -> dict[str, str]:
@@ -113,4 +120,5 @@ def _calibrated(image: Image, sizes: tuple[float, ...], unit: str | None) -> Ima
     if len(sizes) not in (1, len(image.shape)):
         raise FarcutError(f"--spacing gives {len(sizes)} sizes, but the image is {len(image.shape)}-D")
     steps = np.multiply(sizes, np.divide(image.full_shape or image.shape, image.shape))
-    return replace(image, spacing=tuple(steps.tolist()), unit=unit)
+    origin = image.origin and tuple(np.divide(steps * image.origin, image.spacing or 1).tolist())
+    return replace(image, spacing=tuple(steps.tolist()), unit=unit, origin=origin)

@@ -17,6 +17,7 @@ from farcut.images.raster import Raster
 from farcut.images.work import Compute, Runner
 
 _PATIENCE = 10  # seconds
+_NEEDS_CERTIFICATES = "TLS needs certificates, which Dask takes from distributed.comm.tls in its configuration"
 
 
 @contextmanager
@@ -24,8 +25,9 @@ def cluster_runner(address: str) -> Iterator[Runner]:
     """Tiles are sent from here, so the workers need farcut but none of the files."""
     try:
         client = Client(address, set_as_default=False, timeout=_PATIENCE)
-    except (OSError, ValueError) as error:
-        raise FarcutError(f"cannot reach a Dask scheduler at {address}: {error}") from error
+    except Exception as error:  # each protocol raises its own kinds
+        reason = _NEEDS_CERTIFICATES if "SSLContext" in str(error) else error
+        raise FarcutError(f"cannot reach a Dask scheduler at {address}: {reason}") from error
 
     def run(compute: Compute, jobs: Iterable[tuple[Raster, Window]]) -> Iterator[NDArray[Any]]:
         pending: deque[Any] = deque()

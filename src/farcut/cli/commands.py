@@ -2,16 +2,19 @@
 
 import io
 import logging
+import signal
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from farcut.cli.messages import complain, show_warning
-from farcut.cli.options import Axes, Fitting, Inputs, ModelPath, Reading, Settings, Writing, grouped
+from farcut.cli.messages import complain, warning_printer
+from farcut.cli.options import Axes, Fitting, Inputs, ModelPath, Overwrite, Reading, Settings, Writing, grouped
 from farcut.errors import FarcutError
 
 app = typer.Typer(
@@ -48,11 +51,12 @@ def fit(
     fitting: Fitting,
     reading: Reading,
     settings: Settings,
+    overwrite: Overwrite = False,
 ) -> None:
     """Find classes in images, and save them as a model."""
     from farcut.cli.segmenting import fit_files
 
-    _end(fit_files(inputs, out, settings.resolved(fitting.scale), fitting, reading))
+    _end(fit_files(inputs, out, settings.resolved(fitting.scale), fitting, reading, overwrite))
 
 
 @app.command()
@@ -60,7 +64,7 @@ def fit(
 def predict(model: ModelPath, inputs: Inputs, writing: Writing, reading: Reading) -> None:
     """Label images with a saved model's classes.
 
-    The --banner, --mask-glass, --level, --bands and --axes of the fit apply, unless they are given again.
+    The --banner, --mask-glass, --level, --bands, --axes and --series of the fit apply, unless given again.
     """
     from farcut.cli.segmenting import predict_files
 
@@ -75,11 +79,12 @@ def classes(
     ] = None,
     exclude: Annotated[str | None, Option(metavar="CLASSES", help="Classes whose pixels get label 0.")] = None,
     out: Annotated[Path | None, Option("-o", "--out", metavar="MODEL", help="The new model file.")] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Show a model, or merge and name its classes."""
     from farcut.cli.segmenting import regroup_file
 
-    regroup_file(model, groups or [], exclude, out)
+    regroup_file(model, groups or [], exclude, out, overwrite)
 
 
 @app.command()
@@ -103,25 +108,40 @@ def evaluate(
 
 
 @app.command()
-def demo(out: Annotated[Path, Option("-o", "--out", help="A folder.")] = Path("farcut-demo")) -> None:
+def demo(
+    out: Annotated[Path, Option("-o", "--out", help="A folder.")] = Path("farcut-demo"),
+    overwrite: Overwrite = False,
+) -> None:
     """Segment a mosaic of three textures."""
     from farcut.cli.demo import run_demo
 
-    run_demo(out)
+    run_demo(out, overwrite)
 
 
 def _end(all_went_well: bool) -> None:
     raise typer.Exit(0 if all_went_well else 1)
 
 
+@contextmanager
+def _terminating_gently() -> Iterator[None]:
+    """Take a scheduler's SIGTERM as Ctrl-C, so that unfinished files are cleared away."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
 def main() -> None:
     """Run the command, with one line and no traceback for whatever the user can mend."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name need not fit the terminal's encoding
-    warnings.showwarning = show_warning
+    warnings.showwarning = warning_printer()
     logging.getLogger().addHandler(logging.NullHandler())  # decoders log quirks that do no harm
     try:
-        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="farcut", standalone_mode=False))
+        with _terminating_gently():
+            # On Windows, Typer expands *.tif only in arguments that it fetches itself.
+            sys.exit(app(None if sys.argv[1:] else ["--help"], prog_name="farcut", standalone_mode=False))
     except typer.TyperException as error:
         complain(error.format_message())
         sys.exit(2)

@@ -7,9 +7,10 @@ import PIL.Image
 import skimage.data
 from numpy.typing import NDArray
 
+from farcut.cli.destination import one_file
 from farcut.cli.options import Fitting, Reading, Writing
+from farcut.cli.record import Run
 from farcut.cli.segmenting import segment_files
-from farcut.io.writing import replacing
 from farcut.methods.named import METHODS
 
 
@@ -23,10 +24,9 @@ def mosaic() -> tuple[NDArray[np.uint8], NDArray[np.intp]]:
     return np.choose(truth, textures), truth
 
 
-def run_demo(out: Path) -> None:
-    out.mkdir(parents=True, exist_ok=True)
-    with replacing(source := out / "mosaic.png") as draft:
-        PIL.Image.fromarray(mosaic()[0]).save(draft, "PNG")
+def run_demo(out: Path, overwrite: bool) -> None:
+    with one_file(source := out / "mosaic.png", Run.of({}, []), overwrite) as draft:
+        PIL.Image.fromarray(mosaic()[0]).save(draft(), "PNG")
     print(f"farcut segment {source} -k 3 -o {out}")
-    segment_files([source], METHODS["auto"], Fitting(classes="3"), Reading(), Writing(out))
+    segment_files([source], METHODS["auto"], Fitting(classes="3"), Reading(), Writing(out, overwrite=overwrite))
     print(f"The pictures are in {out.resolve()}")

@@ -13,7 +13,8 @@ from farcut.cli.messages import complain
 from farcut.errors import FarcutError
 from farcut.io.names import IMAGE_SUFFIXES, files_in, is_folder
 from farcut.io.reading import naming, read
-from farcut.io.truth import LABEL_SUFFIXES, read_labels
+from farcut.io.stored import Selection
+from farcut.io.truth import LABEL_SUFFIXES, read_segmentations
 from farcut.metrics import Scores, f_rc, pooled, score
 
 _MARK = re.compile(r"[_-](labels|gt|truth|mask)$", re.IGNORECASE)
@@ -48,12 +49,12 @@ def evaluate_files(
 def _score(
     paths: list[Path], truth: list[Path], image: Path | None, ignore: int | None, axes: str | None
 ) -> tuple[Scores, dict[str, float]]:
-    found = [labels for path in paths for labels in read_labels(path, axes=axes)]
+    found = [labels for path in paths for labels in read_segmentations(path, Selection(axes))]
     if len(found) > 1:
         raise FarcutError(
             f"{' and '.join(map(str, paths))}: there are {len(found)} segmentations to score, not one"
         )
-    truths = [each for path in truth for each in read_labels(path, axes=axes)]
+    truths = [each for path in truth for each in read_segmentations(path, Selection(axes))]
     pixels = image and read(image, axes=axes)
     with naming(paths[0]):
         alike = ignore is not None and len({each.shape for each in truths}) == 1

@@ -2,23 +2,38 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from farcut.arrays.lazy import Lazy
+from farcut.arrays.tiling import overview
 from farcut.cli.adjusting import Adjuster
-from farcut.cli.messages import Failures
+from farcut.cli.messages import Failures, some_of
 from farcut.cli.options import Reading, numbers
+from farcut.cli.record import RECORD, Record
 from farcut.errors import FarcutError
 from farcut.images.accepting import as_raster
 from farcut.images.depth import Depth
 from farcut.images.image import Image
 from farcut.images.raster import NOTHING_VALID, Raster
 from farcut.images.video import Video
-from farcut.io.names import IMAGE_SUFFIXES, VIDEO_SUFFIXES, files_in, is_folder, stem_of
-from farcut.io.reading import open_image
-from farcut.io.videos import in_order, is_video, read_video
+from farcut.io.names import (
+    IMAGE_SUFFIXES,
+    VIDEO_SUFFIXES,
+    contents,
+    in_order,
+    is_folder,
+    is_zarr,
+    location,
+    stem_of,
+)
+from farcut.io.reading import read
+from farcut.io.stored import Selection
+from farcut.io.videos import is_video, read_video
 
 _RESULT = re.compile(r"(.+?)(-\d+)?(_k\d+)?_(labels|overlay|mean|confidence|sheet)")
 
@@ -28,16 +43,23 @@ class Batch:
 
     def __init__(self, inputs: Sequence[Path], reading: Reading) -> None:
         self.reading, self.failures = reading, Failures()
-        self._bands = None if reading.bands is None else numbers(reading.bands)
+        self._wanted: dict[str, Any] = {
+            "axes": reading.axes,
+            "level": reading.level or 0,
+            "bands": None if reading.bands is None else numbers(reading.bands),
+            "series": reading.series,
+        }
         self._adjusted = Adjuster(reading)
         groups = {each: self._images_in(each) for each in inputs if is_folder(each)}
         self.sequences = self._sequences(inputs, groups) if reading.as_frames else {}
         """The files of each video that is made of frames, by their folder."""
         homes = {path: folder for folder, paths in self.sequences.items() for path in paths}
         found = [homes.get(path, path) for each in inputs for path in groups.get(each, [each])]
-        self.paths = list({path.absolute(): path for path in found}.values())
+        self.paths = list({location(path): path for path in found}.values())
         self.other_paths = [*self._adjusted.mask_paths, *homes]
-        self._is_video = cache(partial(is_video, axes=reading.axes, any_stack=False))  # it opens the file
+        self._is_video = cache(
+            partial(is_video, selection=Selection(**self._wanted), any_stack=False)
+        )  # it opens the file
         self.videos = Lazy(self.paths, self._video)
         """None for an image."""
         self.images = Lazy(range(len(self.paths)), self._image)
@@ -47,10 +69,10 @@ class Batch:
         self._announced: set[int] = set()
         self._counts: dict[int, int] = {}
 
-    def usable(self) -> Iterator[int]:
-        """The index of each file that reads and has a valid pixel. How it reads is said once."""
+    def usable(self, done: Container[int] = ()) -> Iterator[int]:
+        """The index of each file that is not done, reads and has a valid pixel. How it reads is said once."""
         for index, path in enumerate(self.paths):
-            if path in self.failures:
+            if path in self.failures or index in done:
                 continue
             with self.failures.noting(path):
                 self._check(index)
@@ -105,27 +127,43 @@ class Batch:
             raise FarcutError(NOTHING_VALID)
         if index not in self._announced:
             self._announced.add(index)
-            print(f"{self.paths[index]}: {f'{video}, ' if video else ''}{image}")
+            print(f"{self.paths[index]}: {f'{video}, ' if video else ''}{image}{_excluded(as_raster(image))}")
 
     def _images_in(self, folder: Path) -> list[Path]:
-        """Without masks, and without the results of an earlier run."""
-        paths = files_in(folder, IMAGE_SUFFIXES + VIDEO_SUFFIXES)
-        stems, masks = (
-            {stem_of(path) for path in (*paths, folder)},
+        """The images and videos in a folder. Whatever else it holds is named."""
+        ours, masks = (
+            Record.read(folder / RECORD).checksums,
             {path.resolve() for path in self._adjusted.mask_paths},
         )
-        ours = {path for path in paths if (match := _RESULT.fullmatch(path.stem)) and match[1] in stems}
-        if not (paths := [path for path in paths if path not in ours and path.resolve() not in masks]):
+        found = contents(folder)
+        if recorded := [path.name for path in found if path.name in ours]:
+            print(f"{folder}: skipped as results on record: {some_of(recorded, 4)}")
+            found = [path for path in found if path.name not in ours and path.name != RECORD]
+        results = _results_among(found, folder)
+        by_reason: dict[str, list[Path]] = defaultdict(list)
+        for path in found:
+            if is_folder(path):
+                by_reason["as folders"].append(path)
+            elif path.suffix.lower() not in IMAGE_SUFFIXES + VIDEO_SUFFIXES and not is_zarr(path):
+                by_reason["for their endings"].append(path)
+            else:
+                by_reason[
+                    "as results" if path in results else "as masks" if path.resolve() in masks else ""
+                ].append(path)
+        taken = by_reason.pop("", [])
+        for reason, paths in by_reason.items():
+            print(f"{folder}: skipped {reason}: {', '.join(path.name for path in paths)}")
+        if not taken:
             raise FarcutError(
-                f"{folder} holds no file that ends in {', '.join(IMAGE_SUFFIXES + VIDEO_SUFFIXES)}"
+                f"{folder} holds no input that ends in {', '.join(IMAGE_SUFFIXES + VIDEO_SUFFIXES)}"
             )
-        return paths
+        return taken
 
     def _sequences(self, inputs: Sequence[Path], groups: dict[Path, list[Path]]) -> dict[Path, list[Path]]:
         """A folder's single images are one video, whether it was named or they were."""
         sequences: dict[Path, set[Path]] = defaultdict(set)
         for path in (path for each in inputs for path in groups.get(each, [each])):
-            if not is_video(path, self.reading.axes, any_stack=True):
+            if not is_video(path, Selection(**self._wanted), any_stack=True):
                 sequences[path.parent].add(path)
         return {folder: in_order(paths) for folder, paths in sequences.items() if len(paths) > 1}
 
@@ -133,20 +171,28 @@ class Batch:
         options = self.reading
         if not options.as_frames and not self._is_video(path):
             return None
-        source = self.sequences.get(path, path)
-        video = read_video(
-            source, rate=options.fps, axes=options.axes, level=options.level or 0, bands=self._bands
-        )
+        video = read_video(self.sequences.get(path, path), rate=options.fps, **self._wanted)
         return video.mapped(partial(self._adjusted, path))
 
     def _image(self, index: int) -> Image:
         if video := self.videos[index]:
             first: Image = next(iter(video))
             return first
-        path, options = self.paths[index], self.reading
-        return self._adjusted(
-            path, open_image(path, options.axes, options.level or 0, self._bands, stream=True)
-        )
+        return self._adjusted(self.paths[index], read(self.paths[index], stream=True, **self._wanted))
+
+
+def _results_among(paths: list[Path], folder: Path) -> set[Path]:
+    """The labels of one of the images, or of the folder's frames, and the pictures that go with them."""
+    stems = {stem_of(path) for path in (*paths, folder)}
+    matches = {path: match for path in paths if (match := _RESULT.fullmatch(path.stem))}
+    labelled = {match[1] for match in matches.values() if match[4] == "labels"} & stems
+    return {path for path, match in matches.items() if match[1] in labelled}
+
+
+def _excluded(raster: Raster) -> str:
+    """The share of the pixels that do not count, as the end of a line."""
+    share = 1 - np.mean(raster[overview(raster.shape, raster.n_channels)].valid())
+    return f"; {max(100 * share, 0.01):.3g}% of the pixels are excluded" if share else ""
 
 
 def _kind(raster: Raster, slices: bool) -> tuple[str, Depth]:

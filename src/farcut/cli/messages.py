@@ -1,8 +1,9 @@
 """What the command says on standard error."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import typer
@@ -16,8 +17,15 @@ def complain(message: str, kind: str = "error") -> None:
     typer.echo(f"farcut: {kind}: {' '.join(message.splitlines())}", err=True)
 
 
-def show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    complain(str(message), "warning")
+def some_of(names: Sequence[str], most: int) -> str:
+    """A list of at most so many names, which says how many more there are."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def warning_printer() -> Callable[..., None]:
+    """Give the function that prints each warning once, however often a file is opened."""
+    once = cache(lambda text: complain(text, "warning"))
+    return lambda message, *_, **__: once(str(message))
 
 
 class Failures(set[Path]):

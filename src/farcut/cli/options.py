@@ -16,6 +16,10 @@ from farcut.methods.named import METHODS, Method, resolve
 Inputs = Annotated[list[Path], Argument(metavar="INPUT", help="Images, videos, or folders of them.")]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A file from farcut fit.")]
 Axes = Annotated[str | None, Option(help="The axes of a TIFF that does not name them, as in ZYX, CYX or TYX.")]
+Overwrite = Annotated[
+    bool,
+    Option("--overwrite", help="Also replace files that farcut did not write, or that were changed since."),
+]
 
 
 def numbers(text: str) -> list[int]:
@@ -43,6 +47,9 @@ class Reading:
     level: Annotated[int | None, Option(min=0, help="The level of a pyramid; 0 is the full resolution.")] = None
     bands: Annotated[str | None, Option(help="The channels to use, from 1, as in 4,3,2 or 1..7.")] = None
     axes: Axes = None
+    series: Annotated[
+        str | None, Option(help="Which image of a file that holds several: its number, from 0, or its name.")
+    ] = None
     spacing: Annotated[
         str | None,
         Option(help="The size of a full-resolution pixel, as in 0.25um, or 4x4x50nm for X, Y and Z."),
@@ -124,6 +131,7 @@ class Writing:
     geojson: Annotated[bool, Option("--geojson", help="Also write the regions' outlines, as for QuPath.")] = (
         False
     )
+    overwrite: Overwrite = False
 
 
 @dataclass(frozen=True)

@@ -1,69 +1,104 @@
-"""Where results go. No result takes the place of an input, or of another result."""
+"""The names of results. None takes the place of an input, or of another input's result."""
 
 import os
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
+from farcut.cli.record import RECORD, Result
 from farcut.errors import FarcutError
-from farcut.io.names import IMAGE_SUFFIXES, VIDEO_SUFFIXES, stem_of
+from farcut.io.names import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from farcut.io.writing import check_label_name
 
-_MAPS = [f"_{kind}{suffix}" for kind in ("labels", "confidence") for suffix in (".png", ".tif", ".zarr")]
-_ENDINGS = [
-    *_MAPS,
-    "_overlay.jpg",
-    "_overlay.mp4",
-    "_mean.png",
-    "_sheet.jpg",
-    "_legend.svg",
-    "_regions.csv",
-    ".geojson",
-]
+_FORMATS = ".png", ".tif", ".zarr"
+_PICTURES = "_overlay.jpg", "_overlay.mp4", "_mean.png", "_legend.svg", "_regions.csv", ".geojson"
 
 
+@dataclass(frozen=True)
 class Outputs:
-    """Every name is chosen and checked before any work is done."""
+    """What -o asks for. The name of each file is an input's stem and an ending, such as _labels.png."""
 
-    def __init__(
-        self, out: Path, inputs: Sequence[Path], ks: Sequence[int | None], others: Iterable[Path]
-    ) -> None:
-        self.tags = [f"_k{k}" for k in ks] if len(ks) > 1 else [""]
-        is_image = out.suffix.lower() in IMAGE_SUFFIXES + VIDEO_SUFFIXES and not out.is_dir()
-        self.file = out if is_image or out.suffix.lower() == ".zarr" else None
-        """The one file that is wanted, if -o is no folder."""
+    folder: Path
+    file: Path | None = None
+    """The one file that is wanted, if -o is no folder."""
+    tags: tuple[str, ...] = ("",)
+    """What tells the endings of each k apart."""
+
+    @classmethod
+    def of(cls, out: Path, n_inputs: int, ks: Sequence[int | None]) -> Self:
+        suffix = out.suffix.lower()
+        if suffix != ".zarr" and (suffix not in IMAGE_SUFFIXES + VIDEO_SUFFIXES or out.is_dir()):
+            return cls(out, None, tuple(f"_k{k}" for k in ks) if len(ks) > 1 else ("",))
+        if (count := n_inputs * len(ks)) > 1:
+            raise FarcutError(f"{out} is one file, but there are {count} results: give -o a folder")
+        if suffix not in VIDEO_SUFFIXES:
+            check_label_name(out)
+        elif suffix != ".mp4":
+            raise FarcutError(f"{out}: an overlay video is written as .mp4")
+        return cls(out.parent, out)
+
+    @property
+    def hidden_prefix(self) -> str:
+        """How the names of its lock and its drafts begin."""
+        return f".{self.file.name}.farcut" if self.file else ".farcut"
+
+    @property
+    def record(self) -> Path:
+        return self.folder / (f"{self.hidden_prefix}.json" if self.file else RECORD)
+
+    @property
+    def tables(self) -> list[str]:
+        return [] if self.file else [table_name(tag) for tag in self.tags]
+
+    @property
+    def possible_endings(self) -> list[str]:
+        """Those of any input, with any options."""
         if self.file:
-            if (count := len(inputs) * len(ks)) > 1:
-                raise FarcutError(f"{out} is one file, but there are {count} results: give -o a folder")
-            if out.suffix.lower() not in VIDEO_SUFFIXES:
-                check_label_name(out)
-            elif out.suffix.lower() != ".mp4":
-                raise FarcutError(f"{out}: an overlay video is written as .mp4")
-            self.folder, self._stems = out.parent, [out.stem]
-            targets = [out, self.path(0, f"_confidence{out.suffix}"), self.path(0, ".geojson")]
-        else:
-            self.folder, self._stems = out, _distinct_stems([stem_of(path) for path in inputs])
-            endings = [tag + ending for tag in {"", *self.tags} for ending in _ENDINGS]
-            targets = [self.path(index, ending) for index in range(len(inputs)) for ending in endings]
-        check_not_inputs([*targets, *map(self.table, self.tags)], [*inputs, *others])
-        check_folder(self.folder)
+            return [self.file.suffix, f"_confidence{self.file.suffix}", ".geojson"]
+        maps = [f"_{kind}{suffix}" for kind in ("labels", "confidence") for suffix in _FORMATS]
+        return ["_sheet.jpg", *(tag + ending for tag in self.tags for ending in (*maps, *_PICTURES))]
 
-    def path(self, index: int, ending: str) -> Path:
-        return self.folder / (self._stems[index] + ending)
+    def stems(self, wanted: Mapping[int, str], others: Iterable[Result]) -> dict[int, str]:
+        """The wanted stems, with -2, -3 and so on where a name would be that of another result's file."""
+        if self.file:
+            return dict.fromkeys(wanted, self.file.stem)
+        taken = {_folded(name) for result in others for name in (result.stem, *result.checksums)}
+        own, stems, endings = set(map(_folded, wanted.values())), {}, ["", *self.possible_endings]
+        for index, first in wanted.items():
+            stem, number = first, 1
+            while not taken.isdisjoint(names := [_folded(stem + ending) for ending in endings]) or (
+                number > 1 and _folded(stem) in own
+            ):
+                number += 1
+                stem = f"{first}-{number}"
+            taken.update(names)
+            stems[index] = stem
+        return stems
 
-    def table(self, tag: str) -> Path:
-        return self.folder / f"classes{tag}.csv"
+
+def table_name(tag: str) -> str:
+    return f"classes{tag}.csv"
 
 
-def check_not_inputs(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
-    taken = {_identity(path) for each in inputs for path in (each, *each.resolve().parents)} - {None}
-    for target in targets:
-        if _identity(target) in taken:
+class Protected:
+    """The files that a run reads, and the folders that they lie in, under whatever name."""
+
+    def __init__(self, inputs: Iterable[Path]) -> None:
+        paths = {path for each in inputs for path in (each, *each.resolve().parents)}
+        self._identities = set(map(_identity, paths)) - {None}
+
+    def __contains__(self, path: Path) -> bool:
+        return _identity(path) in self._identities
+
+    def check(self, targets: Iterable[Path]) -> None:
+        for target in filter(self.__contains__, targets):
             raise FarcutError(f"{target} is an input, and would be overwritten: give another -o")
 
 
 def check_folder(folder: Path) -> None:
-    """Whether it could be made. It is made only once there is a result."""
+    """Refuse a folder that could not be made. It is made only once there is a result."""
     nearest = next(each for each in (folder.absolute(), *folder.absolute().parents) if each.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise FarcutError(f"cannot make files in {folder}: {nearest} is not a folder that can be written to")
@@ -77,18 +112,6 @@ def _identity(path: Path) -> tuple[int, int] | None:
     return status.st_dev, status.st_ino
 
 
-def _distinct_stems(wanted: list[str]) -> list[str]:
-    """With -2, -3 and so on where an earlier file has the stem. Some file systems ignore case."""
-    own, used, stems = set(map(_folded, wanted)), set(), []
-    for first in wanted:
-        stem, number = first, 1
-        while _folded(stem) in used or (number > 1 and _folded(stem) in own):
-            number += 1
-            stem = f"{first}-{number}"
-        used.add(_folded(stem))
-        stems.append(stem)
-    return stems
-
-
-def _folded(stem: str) -> str:
-    return unicodedata.normalize("NFC", stem).casefold()
+def _folded(name: str) -> str:
+    """Some file systems ignore case, and how an accent is composed."""
+    return unicodedata.normalize("NFC", name).casefold()

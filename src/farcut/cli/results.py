@@ -4,8 +4,9 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
+from operator import call
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -13,9 +14,10 @@ from farcut.arrays.devices import checked_device
 from farcut.arrays.kinds import Floats, Labels
 from farcut.arrays.threads import parallel_map
 from farcut.arrays.windowed import Windowed, blank
+from farcut.cli.destination import Draft
 from farcut.cli.options import Writing
-from farcut.cli.outputs import Outputs
-from farcut.cli.recording import check_recording, record
+from farcut.cli.outputs import Outputs, table_name
+from farcut.cli.video_results import check_video, label_video, video_endings
 from farcut.errors import FarcutError, FarcutWarning, needing
 from farcut.images.accepting import as_raster
 from farcut.images.image import Image
@@ -42,7 +44,8 @@ class Results:
             raise FarcutError("give --min-size or --min-area, not both")
         check_span(options.smooth)
         self.outputs, self.options, self.device = outputs, options, checked_device(options.device)
-        self._rows: dict[str, list[Row]] = defaultdict(list)
+        self._largest: dict[str, list[Row]] = defaultdict(list)
+        """For each k, the row of each image's largest class."""
         self._runner: Runner | None = None
 
     @contextmanager
@@ -60,40 +63,44 @@ class Results:
         """Refuse what could not be written, before it is computed."""
         self._min_size(image)
         if video:
-            return check_recording(self.outputs, self.options)
+            return check_video(self.outputs, self.options)
         if self.options.smooth > 1:
             raise FarcutError("--smooth is for a video: if the images are its frames, add --frames")
         if self.options.geojson:
-            check_outlines(len(image.shape))
-        if file := self.outputs.file:
-            check_label_name(file, len(image.shape))
-            if isinstance(image.pixels, Windowed) and file.suffix.lower() == ".png":
-                raise FarcutError(
-                    f"it is too large for {file}, since PNG cannot be streamed: use .tif or .zarr"
-                )
+            check_outlines(image)
+        if self.outputs.file:
+            _check_file(self.outputs.file, image)
+
+    def endings(self, image: Image, video: Video | None) -> list[str]:
+        """Those of the files that an input will get. Very many regions need TIFF, so that may be wanted too."""
+        if video:
+            return video_endings(self.outputs)
+        suffixes = {self._suffix(image), self._suffix(image, PNG_LABELS + self.options.regions)}
+        endings = [ending for suffix in suffixes for ending in self._endings(suffix).values()]
+        sheet = ["_sheet.jpg"] if len(self.outputs.tags) > 1 else []
+        return [*sheet, *(tag + ending for tag in self.outputs.tags for ending in endings)]
 
     def label(
-        self, index: int, image: Image, video: Video | None, models: Sequence[Model], progress: Progress
+        self, draft: Draft, image: Image, video: Video | None, models: Sequence[Model], progress: Progress
     ) -> None:
-        """With several Models, also a contact sheet."""
+        """Write the results of each Model, and with several, a contact sheet."""
+        draft.models = () if self.outputs.file else models
         models, panels = [model.on(self.device) for model in models], []
         if video:
             least, smooth = self._min_size(image), self.options.smooth
-            self._rows[""] += record(video, image, models[0], self.outputs, index, smooth, least, progress)
-            return
+            return label_video(video, image, models[0], self.outputs, draft, smooth, least, progress)
         for tag, model in zip(self.outputs.tags, models, strict=True):
             classes, regions, confidence = self._predict(model, image, progress)
-            self.write(index, image, classes, model.names, regions, confidence, tag)
+            self.write(draft, image, classes, model.names, regions, confidence, tag)
             if tag:
                 panels.append(panel(as_raster(image), classes, f"k = {model.n_classes}, {model.quality}"))
         if panels:
             plain = panel(as_raster(image), np.broadcast_to(np.uint8(0), image.shape), "the image")
-            write_jpeg(sheet := self.outputs.path(index, "_sheet.jpg"), contact_sheet([plain, *panels]))
-            print("wrote", sheet)
+            write_jpeg(draft.path("_sheet.jpg"), contact_sheet([plain, *panels]))
 
     def write(
         self,
-        index: int,
+        draft: Draft,
         image: Image,
         classes: Labels,
         names: Sequence[str] = (),
@@ -107,36 +114,28 @@ class Results:
         if regions and (options.regions or least):  # otherwise no piece has changed its class
             classes = regions.class_map()
         labels = regions.labels if regions and options.regions else classes
-        file, suffix = self.outputs.file, self._suffix(image, labels)
+        rows = [] if self.outputs.file else measure(image, classes, names)
+        writers: dict[str, Callable[[Path], object]] = {
+            "labels": lambda to: write_labels(to, labels, image),
+            "overlay": lambda to: write_overlay(to, raster, labels, classes),
+            "mean": lambda to: write_means(to, raster, labels),
+            "legend": lambda to: write_legend(to, rows),
+            "regions": lambda to: write_table(to, measure(image, regions or classes, names)),
+            "confidence": lambda to: write_confidence(to, confidence, image),
+            "geojson": lambda to: write_geojson(to, regions or classes, image, names, min_size=least or 0),
+        }
+        endings = self._endings(
+            self._suffix(image, len(regions.areas) - 1 if regions and options.regions else 0)
+        )
+        parallel_map(call, [partial(writers[kind], draft.path(tag + end)) for kind, end in endings.items()])
+        if rows:
+            draft.rows[table_name(tag)] = rows
+            self._largest[tag].append(max(rows, key=lambda row: row["fraction"]))
 
-        def path(ending: str) -> Path:
-            return self.outputs.path(index, tag + ending)
-
-        jobs: dict[Path, Callable[[Path], Any]] = {}
-        jobs[file or path(f"_labels{suffix}")] = lambda to: write_labels(to, labels, image)
-        rows = [] if file else measure(image, classes, names)
-        if not file:
-            jobs[path("_overlay.jpg")] = lambda to: write_overlay(to, raster, labels, classes)
-            jobs[path("_mean.png")] = lambda to: write_means(to, raster, labels)
-            jobs[path("_legend.svg")] = lambda to: write_legend(to, rows)
-            if regions and options.regions:
-                jobs[path("_regions.csv")] = lambda to: write_table(to, measure(image, regions, names))
-        if confidence is not None:
-            jobs[path(f"_confidence{suffix}")] = lambda to: write_confidence(to, confidence, image)
-        if regions and options.geojson:
-            jobs[path(".geojson")] = lambda to: write_geojson(to, regions, image, names, min_size=least or 0)
-        self.outputs.folder.mkdir(parents=True, exist_ok=True)
-        parallel_map(lambda to: jobs[to](to), jobs)
-        self._rows[tag] += rows
-        first, *others = jobs
-        print("wrote", ", ".join([str(first), *(f"*{to.name.removeprefix(path('').name)}" for to in others)]))
-
-    def write_tables(self, shared: bool = True) -> None:
-        for tag, rows in self._rows.items():
-            if rows:
-                write_table(self.outputs.table(tag), rows)
-                print("wrote", self.outputs.table(tag))
-            if shared and _follow_files([row for row in rows if "frame" not in row]):
+    def warn_if_classes_follow_files(self) -> None:
+        """Warn if the classes of a shared Model tell images apart, and not their parts."""
+        for rows in self._largest.values():
+            if len({row["class"] for row in rows}) > 1 and np.mean([row["fraction"] for row in rows]) > 0.85:
                 message = (
                     "each image is nearly all one class. If they show the same phases at different brightness, "
                     "fit with --match-brightness"
@@ -172,28 +171,38 @@ class Results:
             )
         return round(self.options.min_area / image.pixel_area, 6)
 
-    def _suffix(self, image: Image, labels: Labels) -> str:
-        needs_tiff = image.georeference or image.unit
-        if not (file := self.outputs.file):
-            if is_zarr(Path(image.name or "")):
-                return ".zarr"
-            return (
-                ".tif"
-                if needs_tiff or isinstance(labels, Windowed) or labels.ndim != 2 or labels.max() > PNG_LABELS
-                else ".png"
-            )
-        if (needs_tiff and file.suffix.lower() == ".png") or (
-            image.georeference and file.suffix.lower() == ".zarr"
-        ):
-            warnings.warn(
-                f"{file}: the pixel size or the georeferencing is lost, which .tif would keep", FarcutWarning, 1
-            )
-        return file.suffix
+    def _endings(self, suffix: str) -> dict[str, str]:
+        """The ending of each kind of file that the options ask for."""
+        options, endings = self.options, {"labels": suffix}
+        if not self.outputs.file:
+            endings = {
+                "labels": f"_labels{suffix}",
+                "overlay": "_overlay.jpg",
+                "mean": "_mean.png",
+                "legend": "_legend.svg",
+            }
+            if options.regions:
+                endings["regions"] = "_regions.csv"
+        if options.confidence:
+            endings["confidence"] = f"_confidence{suffix}"
+        if options.geojson:
+            endings["geojson"] = ".geojson"
+        return endings
+
+    def _suffix(self, image: Image, largest_label: int = 0) -> str:
+        if self.outputs.file:
+            return self.outputs.file.suffix
+        if is_zarr(Path(image.name or "")):
+            return ".zarr"
+        is_plain = not (image.georeference or image.unit or isinstance(image.pixels, Windowed))
+        return ".png" if is_plain and len(image.shape) == 2 and largest_label <= PNG_LABELS else ".tif"
 
 
-def _follow_files(rows: list[Row]) -> bool:
-    """Whether the classes tell images apart, and not their parts."""
-    largest = {row["image"]: row for row in sorted(rows, key=lambda row: row["fraction"])}.values()
-    return len({row["class"] for row in largest}) > 1 and bool(
-        np.mean([row["fraction"] for row in largest]) > 0.85
-    )
+def _check_file(file: Path, image: Image) -> None:
+    check_label_name(file, len(image.shape))
+    is_png = file.suffix.lower() == ".png"
+    if is_png and isinstance(image.pixels, Windowed):
+        raise FarcutError(f"it is too large for {file}, since PNG cannot be streamed: use .tif or .zarr")
+    if (is_png and image.unit) or (image.georeference and file.suffix.lower() in (".png", ".zarr")):
+        message = f"{file}: the pixel size or the georeferencing is lost, which .tif would keep"
+        warnings.warn(message, FarcutWarning, 1)

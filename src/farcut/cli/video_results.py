@@ -9,22 +9,23 @@ from pathlib import Path
 
 from farcut.arrays.kinds import Labels
 from farcut.arrays.threads import parallel_map
+from farcut.cli.destination import Draft
 from farcut.cli.options import Writing
-from farcut.cli.outputs import Outputs
+from farcut.cli.outputs import Outputs, table_name
 from farcut.errors import FarcutError, FarcutWarning, needing
 from farcut.images.accepting import as_raster
 from farcut.images.image import Image
 from farcut.images.video import Video
 from farcut.images.work import Progress
 from farcut.io.pictures import overlay, shown_range, write_legend
-from farcut.io.stacks import stack_writer
+from farcut.io.tiff_writing import stack_writer
 from farcut.model.base import Model
 from farcut.regions.measuring import Row, measure
 
 Writer = Callable[[int, Image, Labels], object]
 
 
-def check_recording(outputs: Outputs, options: Writing) -> None:
+def check_video(outputs: Outputs, options: Writing) -> None:
     """Refuse what could not be written, before it is computed."""
     if options.regions or options.geojson or options.confidence or options.scheduler or len(outputs.tags) > 1:
         raise FarcutError("a video takes one k, and no --regions, --geojson, --confidence or --scheduler")
@@ -36,23 +37,22 @@ def check_recording(outputs: Outputs, options: Writing) -> None:
             import av  # noqa: F401
 
 
-def record(
+def video_endings(outputs: Outputs) -> list[str]:
+    return [outputs.file.suffix] if outputs.file else ["_labels.tif", "_overlay.mp4", "_legend.svg"]
+
+
+def label_video(
     video: Video,
     first: Image,
     model: Model,
     outputs: Outputs,
-    index: int,
+    draft: Draft,
     smooth: int,
     min_size: float | None,
     progress: Progress,
-) -> list[Row]:
-    """Returns the area of each class in each frame, unless -o names one file."""
+) -> None:
     rows: list[Row] = []
-    paths = (
-        [outputs.file]
-        if outputs.file
-        else [outputs.path(index, end) for end in ("_labels.tif", "_overlay.mp4")]
-    )
+    paths = [draft.path(ending) for ending in video_endings(outputs)]
     if first.georeference:
         warnings.warn(
             "a stack of frames keeps no georeferencing: leave out --frames to keep it", FarcutWarning, 1
@@ -62,18 +62,17 @@ def record(
         place = {"image": frame.name, "frame": number, "seconds": frame.time}
         rows.extend(place | row for row in measure(frame, classes, model.names))
 
-    outputs.folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as files:
-        writers = [(_overlays if p.suffix.lower() == ".mp4" else _pages)(files, p, video, first) for p in paths]
+        writers = [
+            (_overlays if p.suffix.lower() == ".mp4" else _pages)(files, p, video, first) for p in paths[:2]
+        ]
         writers += [] if outputs.file else [note_areas]
         for number, (frame, classes) in enumerate(model.stream(video, smooth=smooth, min_size=min_size)):
             parallel_map(call, [partial(write, number, frame, classes) for write in writers])
             progress(number + 1, len(video))
     if rows:
-        paths.append(outputs.path(index, "_legend.svg"))
         write_legend(paths[-1], _overall(rows, model.n_classes))
-    print("wrote", ", ".join(map(str, paths)))
-    return rows
+        draft.rows[table_name("")] = rows
 
 
 def _pages(files: ExitStack, path: Path, video: Video, first: Image) -> Writer:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from farcut.arrays.tiling import Shape
 from farcut.arrays.windowed import Array, Windowed, derived, in_all, is_dask
 from farcut.errors import FarcutError, check_integer
+from farcut.images.alpha import is_binary_map
 from farcut.images.image import ChannelAxis, Image
 from farcut.images.raster import Raster
 from farcut.limits import MAX_CHANNELS, MAX_PIXELS
@@ -103,9 +104,11 @@ def _has_alpha(pixels: NDArray[Any]) -> bool:
     if pixels.shape[-1] != 4 or pixels.dtype.kind == "b":
         return False
     step = 1 + max(pixels.shape) // 512
-    fourth = np.asarray(pixels[::step, ::step, 3])
+    glance = np.asarray(pixels[::step, ::step])
+    fourth = glance[..., 3]
     shown = fourth[np.isfinite(fourth) & (fourth != 0)]
-    return bool(shown.size and shown.max().item() in (1, 255, 65535) and np.mean(shown == shown.max()) > 0.9)
+    is_opaque = shown.size and shown.max().item() in (1, 255, 65535) and np.mean(shown == shown.max()) > 0.9
+    return bool(is_opaque) and not is_binary_map(glance, 3)
 
 
 def _intersection(masks: list[ArrayLike], shape: Shape) -> Array:

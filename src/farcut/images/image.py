@@ -14,11 +14,12 @@ ChannelAxis = int | Literal["auto"] | None
 
 @dataclass(frozen=True)
 class Georeference:
-    """Where an image lies, in rasterio's types: a CRS, and an affine transform or ground control points."""
+    """Where an image lies, in rasterio's types: a CRS with an affine transform or control points, or RPCs."""
 
     crs: Any
     transform: Any
     gcps: tuple[Any, ...] = ()
+    rpcs: Any = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +48,12 @@ class Image:
         The file's path.
     time
         Of a video's frame: seconds since the first, if that is known.
+    origin
+        Where the centre of the first pixel lies, in the units of `spacing`, if an OME-Zarr says so.
+    band_scales, band_offsets
+        If the file gives them, a channel's value stands for ``value * scale + offset``.
+    series
+        If the file holds several images, a sentence that says which is read and which are not.
     """
 
     pixels: Array
@@ -59,6 +66,10 @@ class Image:
     full_shape: Shape | None = None
     name: str | None = None
     time: float | None = None
+    origin: tuple[float, ...] | None = None
+    band_scales: tuple[float, ...] | None = None
+    band_offsets: tuple[float, ...] | None = None
+    series: str | None = None
 
     def __post_init__(self) -> None:
         if self.unit is not None:
@@ -77,7 +88,10 @@ class Image:
     def slices(self) -> list["Image"]:
         """The 2-D images of a volume."""
         flat = replace(
-            self, spacing=self.spacing and self.spacing[1:], full_shape=self.full_shape and self.full_shape[1:]
+            self,
+            spacing=self.spacing and self.spacing[1:],
+            full_shape=self.full_shape and self.full_shape[1:],
+            origin=self.origin and self.origin[1:],
         )
         return [
             replace(flat, pixels=layer(self.pixels, z), mask=layer(self.mask, z)) for z in range(self.shape[0])
@@ -96,4 +110,4 @@ class Image:
         if self.georeference:
             code = self.georeference.crs and self.georeference.crs.to_epsg()
             parts.append(f"EPSG:{code}" if code else "georeferenced")
-        return ", ".join(parts)
+        return ", ".join(parts) + (f"; {self.series}" if self.series else "")

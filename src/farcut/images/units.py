@@ -1,16 +1,31 @@
-"""Units of length, as files and people spell them."""
+"""Units of length and time, as files and people spell them."""
 
 METRES = {
-    **dict.fromkeys(["Å", "angstrom"], 1e-10),
+    **dict.fromkeys(["Å", "\u212b", "angstrom", "Angstrom"], 1e-10),
     **dict.fromkeys(["pm", "picometer"], 1e-12),
     **dict.fromkeys(["nm", "nanometer", "nanometre"], 1e-9),
-    # The micro sign, the Greek letter, and ImageJ's escape for the first.
-    **dict.fromkeys(["µm", "\u03bcm", "\\u00B5m", "um", "micron", "microns", "micrometer", "micrometre"], 1e-6),
-    **dict.fromkeys(["mm", "millimeter"], 1e-3),
-    **dict.fromkeys(["cm", "centimeter"], 1e-2),
+    # The micro sign, and the Greek letter.
+    **dict.fromkeys(["µm", "\u03bcm", "um", "micron", "microns", "micrometer", "micrometre"], 1e-6),
+    **dict.fromkeys(["mm", "millimeter", "millimetre"], 1e-3),
+    **dict.fromkeys(["cm", "centimeter", "centimetre"], 1e-2),
     **dict.fromkeys(["m", "meter", "metre"], 1),
-    "km": 1e3,
+    **dict.fromkeys(["km", "kilometer", "kilometre"], 1e3),
 }
+SECONDS = {
+    **dict.fromkeys(["ns", "nanosecond"], 1e-9),
+    **dict.fromkeys(["µs", "\u03bcs", "us", "usec", "microsecond"], 1e-6),
+    **dict.fromkeys(["ms", "msec", "millisecond"], 1e-3),
+    **dict.fromkeys(["s", "sec", "second", "seconds"], 1),
+    **dict.fromkeys(["min", "minute", "minutes"], 60),
+    **dict.fromkeys(["h", "hr", "hour", "hours"], 3600),
+    **dict.fromkeys(["d", "day", "days"], 86_400),
+}
+
+
+def frames_a_second(interval: float, unit: str | None) -> float | None:
+    """The rate of frames that lie `interval` apart, or None if that is no span of time."""
+    seconds = interval * SECONDS.get(unit or "", 0)
+    return 1 / seconds if 1e-9 < seconds < 1e9 else None
 
 
 def micrometres(size: float, unit: str) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 import PIL.Image
 from PIL import ExifTags, ImageFile
 
+from farcut.errors import FarcutError
 from farcut.io.stored import Stored, check_declared_size
 
 BITMAPS = {b"\x89P": "PNG", b"\xff\xd8": "JPEG", b"GI": "GIF", b"BM": "BMP"}
@@ -18,6 +19,8 @@ _opening = threading.Lock()
 def read_bitmap(path: Path, kind: str) -> Stored:
     with _open(path, kind) as picture:
         check_declared_size((picture.height, picture.width), len(picture.getbands()))
+        if _is_animated(picture):
+            raise FarcutError("it is animated: the command takes it as a video, and so does farcut.read_video")
         is_deep_png = picture.format == "PNG" and ";16" in str(picture.tile[0].args)
         orientation = picture.getexif().get(ExifTags.Base.Orientation, 1)
         if picture.mode == "P":
@@ -34,16 +37,21 @@ def read_bitmap(path: Path, kind: str) -> Stored:
     return Stored(samples, alpha={2: 1, 4: 3}.get(samples.shape[-1]), orientation=orientation)
 
 
-def is_animated(gif: Path) -> bool:
-    with _open(gif, "GIF") as picture:
-        return bool(getattr(picture, "is_animated", False))
+def is_animated(path: Path) -> bool:
+    with _open(path, "GIF", "PNG") as picture:
+        return _is_animated(picture)
 
 
-def _open(path: Path, kind: str) -> ImageFile.ImageFile:
+def _is_animated(picture: ImageFile.ImageFile) -> bool:
+    """The further pictures in a JPEG are previews and depth maps, not frames."""
+    return picture.format in ("GIF", "PNG") and bool(getattr(picture, "is_animated", False))
+
+
+def _open(path: Path, *kinds: str) -> ImageFile.ImageFile:
     """Read the header with our size limit in place of Pillow's, which is a process-wide setting."""
     with _opening:
         limit, PIL.Image.MAX_IMAGE_PIXELS = PIL.Image.MAX_IMAGE_PIXELS, None
         try:
-            return PIL.Image.open(path, formats=[kind])
+            return PIL.Image.open(path, formats=kinds)
         finally:
             PIL.Image.MAX_IMAGE_PIXELS = limit

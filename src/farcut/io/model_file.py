@@ -20,9 +20,9 @@ from numpy.typing import NDArray
 from farcut.errors import FarcutError
 from farcut.images.brightness import Brightness
 from farcut.images.depth import Depth
+from farcut.io.drafts import replacing
 from farcut.io.model_checks import check_model, require
 from farcut.io.reading import naming
-from farcut.io.writing import replacing
 from farcut.limits import MAX_MODEL_BYTES
 from farcut.methods.auto.familiarity import KnownColours, KnownTextures
 from farcut.methods.auto.labeller import Labeller
@@ -103,6 +103,8 @@ def _encode(value: Any, arrays: list[bytes]) -> Any:
     if isinstance(value, Mapping | tuple):
         return [_encode(item, arrays) for item in (value.items() if isinstance(value, Mapping) else value)]
     value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, float) and value.is_integer():  # so that a loaded Model is saved as the same bytes
+        return int(value)
     return "inf" if value == math.inf else value
 
 

@@ -1,45 +1,53 @@
 """Video files, through PyAV."""
 
 import bisect
-import re
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from fractions import Fraction
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import av
 import numpy as np
 from av.container import InputContainer
+from numpy.typing import NDArray
 
 from farcut.errors import FarcutError
 from farcut.images.image import Image
 from farcut.images.video import Video, spread
+from farcut.io.drafts import replacing
 from farcut.io.palette import Colours
 from farcut.io.reading import interpreted, naming
-from farcut.io.stored import Stored, check_declared_size, check_level
-from farcut.io.writing import replacing
+from farcut.io.stored import Selection, Stored, check_declared_size, check_single
+from farcut.io.truncation import is_cut_short
 
 _TICKS = 90_000  # in a second
 _USUAL_RATE = 10
 _PLAYABLE_RATES = 1, 240
-_ORIENTATIONS = {1: 8, 2: 3, 3: 6}  # by quarter turns to the left
+_BARE_STREAMS = "mpegts", "mpeg"  # they declare no length
+_REORDERED = 4  # frames that may be shown after the last one that is stored
 
 
 class Movie(Video):
     """Its length is counted without decoding. A file that starts between key frames may give a few less."""
 
-    def __init__(self, path: Path, rate: float | None, level: int, bands: Sequence[int] | None) -> None:
-        self._path, self._bands, self._given_rate = path, bands, rate
+    def __init__(self, path: Path, rate: float | None, selection: Selection) -> None:
+        self._path, self._bands, self._given_rate = path, selection.bands, rate
         with self._opened() as (container, stream):
             check_declared_size(shape := (stream.cctx.height, stream.cctx.width), 3)
-            check_level(level, [shape])
+            check_single(selection, shape)
             packets = [(p.is_keyframe, p.is_discard, p.is_corrupt) for p in container.demux(stream) if p.size]
             is_cut_mp4 = any(entry.pos + entry.size > container.size for entry in stream.index_entries[-1:])
-            if is_cut_mp4 or _is_cut_matroska(path) or any(corrupt for *_, corrupt in packets):
-                raise FarcutError("it is cut short or damaged")
             self._keys = [i for i, (is_key, hidden, _) in enumerate(packets) if is_key and not hidden]
+            kind = container.format.name
+            is_cut = (
+                is_cut_mp4 or is_cut_short(path, kind) or (kind in _BARE_STREAMS and self._ends_in_a_frame())
+            )
+            if is_cut or any(corrupt for *_, corrupt in packets):
+                raise FarcutError("it is cut short or damaged")
             aspect = float(stream.sample_aspect_ratio or 1)
             self._spacing = None if aspect == 1 else (1, aspect)
             rate = stream.guessed_rate if rate is None else rate
@@ -71,11 +79,19 @@ class Movie(Video):
                     stream.cctx.flush_buffers()
             return images
 
+    def _ends_in_a_frame(self) -> bool:
+        """Whether one of the last frames lacks a part."""
+        with self._opened() as (container, stream):
+            packets = islice((p for p in container.demux(stream) if p.size), max(self._keys, default=0), None)
+            frames = (frame for packet in chain(packets, [None]) for frame in stream.decode(packet))
+            return any(deque((frame.is_corrupt for frame in frames), _REORDERED))
+
     def _image(self, frame: av.VideoFrame) -> Image:
         parts = frame.format.components
         is_grey, is_deep = len(parts) <= 2 and not frame.format.has_palette, parts[0].bits > 8
         form = ("gray16le" if is_deep else "gray") if is_grey else ("rgb48le" if is_deep else "rgb24")
-        orientation = _ORIENTATIONS.get(round(frame.rotation / 90) % 4, 1)
+        matrix = frame.side_data.get("DISPLAYMATRIX")
+        orientation = _orientation(np.frombuffer(bytes(matrix), np.int32)) if matrix else 1
         stored = Stored(
             np.atleast_3d(frame.to_ndarray(format=form)), orientation=orientation, spacing=self._spacing
         )
@@ -94,11 +110,12 @@ class Movie(Video):
             yield container, stream
 
 
-def _is_cut_matroska(path: Path) -> bool:
-    """Its head declares its size, unless it was recorded live. FFmpeg would end quietly where the file does."""
-    with path.open("rb") as file:
-        declared = re.search(rb"(?s)\A\x1aE\xdf\xa3.*?\x18S\x80g\x01\0(.{6})", file.read(128))
-    return bool(declared and declared.end() + int.from_bytes(declared[1]) > path.stat().st_size)
+def _orientation(matrix: NDArray[np.int32]) -> int:
+    """EXIF's number for a display matrix, which shows the pixel (x, y) at (a x + c y, b x + d y)."""
+    a, b, _, c, d = matrix[:5].tolist()
+    if abs(a) >= abs(b):
+        return {(False, False): 1, (True, False): 2, (True, True): 3, (False, True): 4}[a < 0, d < 0]
+    return {(False, False): 5, (True, False): 6, (True, True): 7, (False, True): 8}[c < 0, b < 0]
 
 
 @contextmanager

@@ -1,8 +1,11 @@
 """Zarr arrays and OME-Zarr images, through zarr."""
 
+import json
 import math
+from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,31 +13,28 @@ from farcut.arrays.tiling import Shape, Window, whole
 from farcut.arrays.windowed import Array
 from farcut.errors import FarcutError, needing
 from farcut.images.image import Image
-from farcut.images.units import METRES, calibration, micrometres
+from farcut.images.units import METRES, calibration, frames_a_second, micrometres
 from farcut.io.chunks import arranged, arranged_lazily, checked_axes, coalesced, extent, from_chunks, is_large
+from farcut.io.drafts import digest
 from farcut.io.palette import Colours
-from farcut.io.stored import Stored, check_declared_size, check_level
+from farcut.io.series import HOW_TO_CHOOSE, Series, chosen_series, left_out
+from farcut.io.stored import Selection, Stored, check_declared_size, check_level
 
 _SMALLEST_LEVEL = 2048
+_ATTRIBUTES = ".zattrs"
 
 
-def is_ours(path: Path) -> bool:
-    return (path / ".zattrs").is_file() and '"farcut"' in (path / ".zattrs").read_text("utf-8", "replace")
-
-
-def read_zarr(path: Path, axes: str | None, level: int, stream: bool) -> Stored:
+def read_zarr(path: Path, selection: Selection) -> Stored:
     """Axes of length 1, such as the one time of most OME-Zarr images, are dropped."""
-    with needing("Zarr", "dask"):
-        import zarr
-    levels, names, sizes = _pyramid(zarr.open(path, mode="r"))
-    shape = levels[0].shape
-    kept = [i for i, n in enumerate(shape) if n > 1 or names[i] in "YX" or len(axes or "") == len(shape)]
-    given = axes or "".join(names[i] for i in kept)
-    axes, in_time = checked_axes(given, tuple(shape[i] for i in kept)), "T" in given.upper()
-    shapes = [tuple(each.shape[i] for i in kept) for each in levels]
+    found, pyramids = _series(path)
+    chosen, level = chosen_series(found, selection.series), selection.level
+    pyramid = pyramids[chosen.number]
+    kept, given = pyramid.kept_axes(selection.axes)
+    shapes = [tuple(each.shape[i] for i in kept) for each in pyramid.levels]
+    axes, in_time = checked_axes(given, shapes[0]), "T" in given.upper()
     check_level(level, [extent(axes, each)[0] for each in shapes])
-    array, shape = levels[level], shapes[level]
-    stream = stream and is_large(*extent(axes, shape), array.dtype)
+    array, shape = pyramid.levels[level], shapes[level]
+    stream = selection.stream and is_large(*extent(axes, shape), array.dtype)
     check_declared_size(*extent(axes, shape), stream)
 
     def decode(window: Window) -> Any:
@@ -42,23 +42,58 @@ def read_zarr(path: Path, axes: str | None, level: int, stream: bool) -> Stored:
         return array[tuple(sides.get(i, 0) for i in range(array.ndim))]
 
     read = from_chunks(shape, array.dtype, coalesced(tuple(array.chunks[i] for i in kept), shape), decode)
-    steps = [sizes[level][kept[axes.index(axis)]] for axis in "ZYX" if axis in axes] if sizes else []
-    spacing, unit = _calibration(steps[-1:] + steps[1:] if in_time else steps)
     samples = (
         arranged_lazily(read, axes, shape, array.dtype) if stream else arranged(decode(whole(shape)), axes)
     )
-    return Stored(samples, spacing=spacing, unit=unit, full_shape=extent(axes, shapes[0])[0], in_time=in_time)
+    steps = [pyramid.steps[level][kept[axes.index(a)]] for a in "ZYX" if a in axes] if pyramid.steps else []
+    rate = frames_a_second(steps[0].size, steps[0].unit) if steps and in_time else None
+    steps = steps[-1:] + steps[1:] if in_time else steps
+    spacing, unit = _calibration(steps)
+    origin = spacing and tuple(size * step.start / step.size for size, step in zip(spacing, steps, strict=True))
+    series = left_out(found, [chosen]) if found[1:] else None
+    return Stored(
+        samples,
+        spacing=spacing,
+        unit=unit,
+        full_shape=extent(axes, shapes[0])[0],
+        in_time=in_time,
+        rate=rate,
+        origin=origin if origin and any(origin) else None,
+        series=series,
+        warnings=(f"{series}: choose with {HOW_TO_CHOOSE}",) if series and selection.series is None else (),
+    )
+
+
+def zarr_axes(path: Path, selection: Selection) -> str:
+    found, pyramids = _series(path)
+    return pyramids[chosen_series(found, selection.series).number].kept_axes(None)[1]
+
+
+def is_as_written(path: Path) -> bool:
+    """Whether `write_zarr` wrote this Zarr, and nothing has been added to it or changed since."""
+    try:
+        attributes = json.loads((path / _ATTRIBUTES).read_bytes())
+        return bool(attributes.pop("farcut") == _seal(path, attributes))
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return False
+
+
+def _seal(path: Path, attributes: dict[str, Any]) -> dict[str, str]:
+    content = digest(path, without=_ATTRIBUTES) + json.dumps(attributes, sort_keys=True)
+    return {"sha256": sha256(content.encode()).hexdigest()}
 
 
 def write_zarr(path: Path, values: Array, palette: Colours | None, like: Image | None, is_labels: bool) -> None:
-    """As an OME-Zarr 0.4 pyramid, which the most viewers read."""
+    """Write an OME-Zarr 0.4 pyramid, which the most viewers read."""
     with needing("Zarr", "dask"):
         import zarr
     group, names = zarr.open_group(path, mode="w", zarr_format=2), "zyx"[-values.ndim :]
     unit = {"unit": "micrometer"} if like and like.unit else {}
-    sizes = np.multiply(
-        (like and like.spacing) or [1] * values.ndim, micrometres(1, like.unit) if like and like.unit else 1
-    )
+    length = micrometres(1, like.unit) if like and like.unit else 1
+    sizes = np.multiply((like and like.spacing) or [1] * values.ndim, length)
+    # Each level begins with the first pixel of the finest, and so has the same origin.
+    origin = np.multiply(like.origin, length).tolist() if like and like.origin else None
+    translations = [{"type": "translation", "translation": origin}] if origin else []
     datasets, chunks = [], (1024, 1024) if values.ndim == 2 else (16, 256, 256)
     for level in range(1 + max(math.ceil(math.log2(max(values.shape[-2:]) / _SMALLEST_LEVEL)), 0)):
         steps = (*[1] * (values.ndim - 2), 2**level, 2**level)
@@ -77,12 +112,8 @@ def write_zarr(path: Path, values: Array, palette: Colours | None, like: Image |
             array[window] = values[
                 tuple(slice(w.start * s, w.stop * s, s) for w, s in zip(window, steps, strict=True))
             ]
-        datasets.append(
-            {
-                "path": str(level),
-                "coordinateTransformations": [{"type": "scale", "scale": (sizes * steps).tolist()}],
-            }
-        )
+        scale = {"type": "scale", "scale": (sizes * steps).tolist()}
+        datasets.append({"path": str(level), "coordinateTransformations": [scale, *translations]})
     axes = [{"name": name, "type": "space", **unit} for name in names]
     attributes: dict[str, Any] = {
         "multiscales": [{"version": "0.4", "name": "farcut", "axes": axes, "datasets": datasets}]
@@ -94,40 +125,74 @@ def write_zarr(path: Path, values: Array, palette: Colours | None, like: Image |
             else [{"label-value": i, "rgba": [*rgb, 255]} for i, rgb in enumerate(palette.tolist()) if i]
         )
         attributes["image-label"] = {"version": "0.4", **({"colors": colours} if colours else {})}
-    group.attrs.update(attributes)
+    group.attrs.update(attributes | {"farcut": _seal(path, attributes)})
 
 
-Step = tuple[float, str | None]
+class _Step(NamedTuple):
+    """The size of a pixel along one axis, and where the centre of the first one lies."""
+
+    size: float
+    start: float
+    unit: str | None
 
 
-def _pyramid(node: Any) -> tuple[list[Any], str, list[list[Step]]]:
-    """The arrays from the largest down, a letter for each axis, and each array's pixel size along those."""
+@dataclass(frozen=True)
+class _Pyramid:
+    name: str
+    levels: list[Any]
+    """The arrays, from the largest down."""
+    axes: str
+    steps: list[list[_Step]]
+    """For each level and axis, if the image is an OME-Zarr."""
+
+    def kept_axes(self, given: str | None) -> tuple[list[int], str]:
+        """The numbers and the letters of the axes that are read."""
+        shape = self.levels[0].shape
+        kept = [
+            i for i, n in enumerate(shape) if n > 1 or self.axes[i] in "YX" or len(given or "") == len(shape)
+        ]
+        return kept, given or "".join(self.axes[i] for i in kept)
+
+
+def _series(path: Path) -> tuple[list[Series], list[_Pyramid]]:
+    with needing("Zarr", "dask"):
+        import zarr
+    pyramids = _pyramids(zarr.open(path, mode="r"))
+    shapes = [extent(each.axes, each.levels[0].shape)[0] for each in pyramids]
+    return [Series(i, each.name, shapes[i]) for i, each in enumerate(pyramids)], pyramids
+
+
+def _pyramids(node: Any) -> list[_Pyramid]:
     if hasattr(node, "shape"):
         names = getattr(node.metadata, "dimension_names", None) or node.attrs.get("_ARRAY_DIMENSIONS")
-        return [node], "".join(map(_letter, names)) if names else _usual_axes(node.shape), []
+        return [_Pyramid("", [node], "".join(map(_letter, names)) if names else _usual_axes(node.shape), [])]
     attributes = node.attrs.get("ome", node.attrs)
-    if "multiscales" not in attributes:
-        if "bioformats2raw.layout" in attributes and "1" not in node:
-            return _pyramid(node["0"])
-        raise FarcutError(
-            f"it is a Zarr group but no image: name one of its members, which are {', '.join(sorted(node))}"
-        )
-    image = attributes["multiscales"][0]
-    axes = [axis if isinstance(axis, dict) else {"name": axis} for axis in image.get("axes", "tczyx")]
-    scales = [_scale(each, len(axes)) * _scale(image, len(axes)) for each in image["datasets"]]
-    sizes = [
-        [(float(size), axis.get("unit")) for size, axis in zip(scale, axes, strict=True)] for scale in scales
-    ]
-    return (
-        [node[each["path"]] for each in image["datasets"]],
-        "".join(_letter(axis["name"]) for axis in axes),
-        sizes,
+    if "multiscales" in attributes:
+        return [_pyramid(node, image) for image in attributes["multiscales"]]
+    if "bioformats2raw.layout" in attributes:
+        return [each for name in sorted(filter(str.isdecimal, node), key=int) for each in _pyramids(node[name])]
+    raise FarcutError(
+        f"it is a Zarr group but no image: name one of its members, which are {', '.join(sorted(node))}"
     )
 
 
-def _scale(entry: dict[str, Any], ndim: int) -> Any:
-    scales = [each["scale"] for each in entry.get("coordinateTransformations", []) if each["type"] == "scale"]
-    return np.prod([np.ones(ndim), *scales], axis=0)
+def _pyramid(group: Any, image: dict[str, Any]) -> _Pyramid:
+    axes = [axis if isinstance(axis, dict) else {"name": axis} for axis in image.get("axes", "tczyx")]
+    return _Pyramid(
+        image.get("name") or "",
+        [group[each["path"]] for each in image["datasets"]],
+        "".join("T" if axis.get("type") == "time" else _letter(axis["name"]) for axis in axes),
+        [_steps([each, image], [axis.get("unit") for axis in axes]) for each in image["datasets"]],
+    )
+
+
+def _steps(entries: list[dict[str, Any]], units: list[str | None]) -> list[_Step]:
+    """Apply the coordinate transformations of the entries in turn."""
+    sizes, starts = np.ones(len(units)), np.zeros(len(units))
+    for each in (each for entry in entries for each in entry.get("coordinateTransformations", [])):
+        sizes = sizes * each.get("scale", 1)
+        starts = starts * each.get("scale", 1) + each.get("translation", 0)
+    return list(map(_Step, sizes.tolist(), starts.tolist(), units))
 
 
 def _letter(name: str | None) -> str:
@@ -138,9 +203,11 @@ def _usual_axes(shape: Shape) -> str:
     return "YX" if len(shape) == 2 else "YXC" if len(shape) == 3 and shape[-1] <= 4 else "Q" * len(shape)
 
 
-def _calibration(steps: list[Step]) -> tuple[tuple[float, ...] | None, str | None]:
-    if not steps or min(size for size, _ in steps) <= 0:
+def _calibration(steps: list[_Step]) -> tuple[tuple[float, ...] | None, str | None]:
+    if not steps or min(step.size for step in steps) <= 0:
         return None, None
-    if all(unit in METRES for _, unit in steps):
-        return calibration([micrometres(size, unit or "") for size, unit in steps], "µm")
-    return (tuple(size for size, _ in steps), None) if len({unit for _, unit in steps}) == 1 else (None, None)
+    if all(step.unit in METRES for step in steps):
+        return calibration([micrometres(step.size, step.unit or "") for step in steps], "µm")
+    return (
+        (tuple(step.size for step in steps), None) if len({step.unit for step in steps}) == 1 else (None, None)
+    )

@@ -14,8 +14,9 @@ from farcut.arrays.tiling import grow, overview, strips, whole
 from farcut.arrays.windowed import Array, Windowed, layer
 from farcut.images.raster import Raster
 from farcut.io.chunks import LARGE_PIXELS
+from farcut.io.drafts import replacing
 from farcut.io.palette import LABEL_COLOURS, Colours
-from farcut.io.writing import replacing, write_jpeg, write_values
+from farcut.io.writing import write_jpeg, write_values
 from farcut.kernels.labels import tint
 from farcut.regions.measuring import Row, sums_by_label
 

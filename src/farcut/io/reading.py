@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,22 +15,30 @@ from numpy.typing import NDArray
 
 from farcut.arrays.kinds import Mask
 from farcut.arrays.windowed import Array, Windowed, derived, in_all
-from farcut.errors import FarcutError, about, check_integer
+from farcut.errors import FarcutError, FarcutWarning, about, check_integer
 from farcut.images.accepting import as_raster
 from farcut.images.image import Image
 from farcut.io.bitmaps import BITMAPS, read_bitmap
+from farcut.io.colours import is_display_table
 from farcut.io.names import VIDEO_SUFFIXES, is_zarr
 from farcut.io.ome_zarr import read_zarr
-from farcut.io.stored import Stored, check_level, chosen_bands
+from farcut.io.stored import Selection, Stored, check_single, chosen_bands
 from farcut.io.tiff import read_tiff
 
 
 def read(
-    path: str | os.PathLike[str], *, axes: str | None = None, level: int = 0, bands: Sequence[int] | None = None
+    path: str | os.PathLike[str],
+    *,
+    axes: str | None = None,
+    level: int = 0,
+    bands: Sequence[int] | None = None,
+    series: int | str | None = None,
+    stream: bool = False,
 ) -> Image:
-    """Read a PNG, JPEG, TIFF, GeoTIFF, Zarr, GIF or BMP image whole, upright and at its full depth.
+    """Read a PNG, JPEG, TIFF, GeoTIFF, Zarr, GIF or BMP image, upright and at its full depth.
 
-    Palettes and CMYK become RGB. Transparent and nodata pixels are left out of the mask.
+    CMYK, YCbCr and the palette of a colour picture become RGB. A look-up table that only tints grey values
+    is ignored. Transparent and nodata pixels are left out of the mask.
 
     Parameters
     ----------
@@ -40,21 +49,24 @@ def read(
     level
         Of a pyramid. 0 is the full resolution.
     bands
-        The channels to keep, in this order. They count from 1.
+        The channels to keep, in this order. They count from 1. A band that is named is never taken for alpha.
+    series
+        The number, from 0, or the name of one of the images in a file that holds several.
+    stream
+        Leave the pixels of a large TIFF or Zarr in the file, as the command does. `fit`, `predict`, `measure`
+        and `write_labels` then go through them a part at a time.
+
+    Returns
+    -------
+    image
+        The pixels, with what the file says about them.
     """
-    return open_image(path, axes, level, bands, stream=False)
-
-
-def open_image(
-    path: str | os.PathLike[str], axes: str | None, level: int, bands: Sequence[int] | None, stream: bool
-) -> Image:
-    """As `read`. With `stream`, the pixels of a large TIFF or Zarr stay in the file until they are wanted."""
-    bands = None if bands is None else list(bands)
+    selection = Selection(axes, level, None if bands is None else list(bands), series, stream)
+    stored = decode(Path(path), selection)
     with naming(path):
-        stored = decode(Path(path), axes, level, bands, stream)
         if stored.in_time:
             raise FarcutError("it is a series in time: give the command --frames, or use farcut.read_video")
-        return interpreted(stored, path, bands)
+        return interpreted(stored, path, selection.bands)
 
 
 def interpreted(stored: Stored, path: str | os.PathLike[str], bands: Sequence[int] | None) -> Image:
@@ -64,6 +76,10 @@ def interpreted(stored: Stored, path: str | os.PathLike[str], bands: Sequence[in
         replace(stored, samples=_named(path, stored.samples), mask=_named(path, stored.mask)), bands
     )
     samples, is_grey = stored.upright(samples), samples.shape[-1] == 1
+    scales, offsets = (
+        tuple(each[band - 1] for band in numbers) if each and max(numbers) <= len(each) else None
+        for each in (stored.band_scales, stored.band_offsets)
+    )
     return Image(
         derived(_only_channel, samples) if is_grey else samples,
         None if is_grey else -1,
@@ -74,6 +90,10 @@ def interpreted(stored: Stored, path: str | os.PathLike[str], bands: Sequence[in
         numbers,
         stored.upright_axes(stored.full_shape),
         os.fspath(path),
+        origin=stored.origin,
+        band_scales=scales,
+        band_offsets=offsets,
+        series=stored.series,
     )
 
 
@@ -82,11 +102,13 @@ def _interpret(stored: Stored, wanted: Sequence[int] | None) -> tuple[Array, tup
     samples, palette, masks = stored.samples, stored.palette, [] if stored.mask is None else [stored.mask]
     if palette is not None:
         samples = derived(lambda part: palette.take(part[..., 0], axis=0, mode="clip"), samples)
-    if (alpha := stored.alpha) is not None:
+    if (alpha := stored.alpha) is not None and samples.shape[-1] not in (wanted or ()):
         masks.append(derived(lambda part: part[..., alpha] != 0, samples))
         samples = derived(lambda part: np.delete(part, alpha, axis=-1), samples)
     if palette is not None and not np.ptp(palette[:, :3], axis=1).any():
         samples = derived(lambda part: part[..., :1], samples)
+    elif palette is not None and is_display_table(palette):
+        samples = stored.samples
     bands = stored.bands or chosen_bands(wanted, samples.shape[-1])
     if wanted and not stored.bands:
         samples = derived(lambda part: part[..., np.subtract(bands, 1)], samples)
@@ -114,14 +136,19 @@ def _named(path: str | os.PathLike[str], array: Array) -> Array:
     return Windowed(array.shape, array.dtype, array.rank, naming(path)(array.__getitem__))
 
 
-def read_mask(path: str | os.PathLike[str], *, axes: str | None = None) -> Array:
-    """True where a picture is neither black nor transparent."""
+def read_mask(path: Path, *, axes: str | None = None) -> Array:
+    """True where a picture, as a viewer shows it, is neither black nor transparent."""
     try:
-        image = open_image(path, None, 0, None, stream=True)
+        stored = decode(path, Selection(stream=True))
     except FarcutError:  # a stack with no named axes; `axes` are the image's, and it may have channels
-        image = open_image(path, axes and re.sub("[CS]", "", axes.upper()), 0, None, stream=True)
-    is_lossy = Path(path).suffix.lower() in (".jpg", ".jpeg")  # its black is noisy beside an edge
-    raster = as_raster(image)
+        stored = decode(path, Selection(axes and re.sub("[CS]", "", axes.upper()), stream=True))
+    if stored.in_time:
+        raise FarcutError(f"{path}: a mask is one image or volume, and this is a series in time")
+    if (palette := stored.palette) is not None:
+        is_lit = palette[:, :3].any(axis=1, keepdims=True)
+        stored = replace(stored, palette=np.hstack([is_lit.repeat(3, axis=1), palette[:, 3:]]))
+    raster = as_raster(interpreted(stored, path, None))
+    is_lossy = path.suffix.lower() in (".jpg", ".jpeg")  # its black is noisy beside an edge
     black = raster.pixels.max() // 2 if is_lossy else 0
     lit = derived(lambda part: ((part > black) | (part < 0)).any(axis=-1), raster.pixels)
     return lit if raster.mask is None else in_all([lit, raster.mask])
@@ -141,19 +168,26 @@ def naming(path: str | os.PathLike[str]) -> Iterator[None]:
         raise FarcutError(f"{path}: {reason}") from error
 
 
-def decode(
-    path: Path, axes: str | None, level: int = 0, bands: Sequence[int] | None = None, stream: bool = False
-) -> Stored:
-    check_integer("level", level, 0)
+def decode(path: Path, selection: Selection) -> Stored:
+    """What the file holds. Anything in it that is passed over gets a warning."""
+    with naming(path):
+        stored = _by_format(path, selection)
+    for reason in stored.warnings:
+        warnings.warn(about(path, reason), FarcutWarning, 1)
+    return stored
+
+
+def _by_format(path: Path, selection: Selection) -> Stored:
+    check_integer("level", selection.level, 0)
     if is_zarr(path):
-        return read_zarr(path, axes, level, stream)
+        return read_zarr(path, selection)
     with path.open("rb") as file:
         magic = file.read(2)
     if magic in (b"II", b"MM"):
-        return read_tiff(path, axes, level, bands, stream)
+        return read_tiff(path, selection)
     if magic in BITMAPS:
         stored = read_bitmap(path, BITMAPS[magic])
-        check_level(level, [stored.samples.shape[:2]])
+        check_single(selection, stored.samples.shape[:2])
         return stored
     if magic and path.suffix.lower() in VIDEO_SUFFIXES:
         raise FarcutError("it is a video, not an image: farcut.read_video opens it")

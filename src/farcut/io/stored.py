@@ -8,16 +8,31 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from farcut.arrays.tiling import Shape, overview
+from farcut.arrays.tiling import Shape, overview, thinning
 from farcut.arrays.windowed import Array
 from farcut.errors import FarcutError, check_integer
 from farcut.images.accepting import check_channels, check_pixels
+from farcut.images.alpha import is_binary_map
 from farcut.images.image import Georeference
+from farcut.io.series import Series, chosen_series
 from farcut.limits import MAX_FILE_VALUES
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What is wanted of a file. The fields are the options of `farcut.read`."""
+
+    axes: str | None = None
+    level: int = 0
+    bands: Sequence[int] | None = None
+    series: int | str | None = None
+    stream: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Stored:
+    """The fields that an `Image` has too mean the same there."""
+
     samples: Array
     """(rows, columns, samples), or a volume of such slices."""
     palette: NDArray[Any] | None = None
@@ -37,6 +52,11 @@ class Stored:
     in_time: bool = False
     """Whether the slices are frames."""
     rate: float | None = None
+    origin: tuple[float, ...] | None = None
+    band_scales: tuple[float, ...] | None = None
+    band_offsets: tuple[float, ...] | None = None
+    series: str | None = None
+    warnings: tuple[str, ...] = ()
 
     def upright(self, array: Array) -> Array:
         """Of an array that is laid out as the samples are."""
@@ -70,14 +90,25 @@ def check_level(level: int, shapes: Sequence[Shape]) -> None:
         raise FarcutError(f"it has no level {level}, only {levels}")
 
 
+def check_single(selection: Selection, shape: Shape) -> None:
+    """Refuse any other level or series than 0 of a file that holds one image."""
+    check_level(selection.level, [shape])
+    chosen_series([Series(0, "", shape)], selection.series)
+
+
 def chosen_bands(bands: Sequence[int] | None, count: int) -> tuple[int, ...]:
     for band in bands or ():
         check_integer("a band of this file", band, 1, count)
     return tuple(map(int, bands or range(1, count + 1)))
 
 
-def is_alpha(samples: Array, index: int) -> bool:
-    """TIFF writers mark any fourth band as alpha, infrared too. Real alpha is mostly 0 or one other value."""
-    glance = samples[overview(samples.shape[:-1], samples.shape[-1])][..., index]
-    shown = glance[glance != 0]
-    return not shown.size or bool(np.mean(shown == shown.max()) > 0.5)
+def is_alpha(samples: Array, index: int, is_deliberate: bool = False) -> bool:
+    """Whether a sample that a TIFF marks as alpha is so. Real alpha is mostly 0 or one other value.
+
+    tifffile and GDAL mark any fourth band, infrared or a binary map too. The mark of an editor is deliberate.
+    """
+    glance = samples[overview(samples.shape[:-1], samples.shape[-1])]
+    shown = glance[..., index][glance[..., index] != 0]
+    if shown.size and np.mean(shown == shown.max()) <= 0.5:
+        return False
+    return is_deliberate or not is_binary_map(glance[thinning(glance.shape[:-1], 2**16)], index)

@@ -1,162 +1,159 @@
-"""TIFF in its many forms, through tifffile."""
+"""Read TIFF in its many forms, through tifffile."""
 
-import math
-import os
-import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import imagecodecs
 import numpy as np
 import tifffile
 from numpy.typing import NDArray
-from tifffile import EXTRASAMPLE, PHOTOMETRIC
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG
 
 from farcut.arrays.kinds import Mask
 from farcut.arrays.tiling import Shape
-from farcut.arrays.windowed import Array, Windowed, derived, layer
-from farcut.errors import FarcutError
-from farcut.images.units import micrometres
-from farcut.io.calibration import frame_rate, pixel_size
+from farcut.arrays.windowed import Array, derived
+from farcut.io import colours
+from farcut.io.calibration import frame_rate, pixel_size, value_scale
 from farcut.io.chunks import arranged, arranged_lazily, checked_axes, extent, is_large
 from farcut.io.geotiff import read_geotiff
-from farcut.io.stored import Stored, check_declared_size, check_level, is_alpha
-from farcut.io.tiff_chunks import ends_past_file, window_reader
+from farcut.io.stored import Selection, Stored, check_declared_size, check_level, is_alpha
+from farcut.io.tiff_chunks import window_reader
+from farcut.io.tiff_series import Pages, check_stored
 
-PLAIN_TIFF_BYTES = 2**32 - 2**27
-_TILE = 512
-_GEO_TAGS = ("GeoKeyDirectoryTag", "ModelTiepointTag", "ModelTransformationTag")
+_GEO_TAGS = ("GeoKeyDirectoryTag", "ModelTiepointTag", "ModelTransformationTag", "RPCCoefficientTag")
+_JPEGS = COMPRESSION.OJPEG, COMPRESSION.JPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY
+_LUMA = 0.299, 0.587, 0.114
 
 
-def read_tiff(path: Path, axes: str | None, level: int, bands: Sequence[int] | None, stream: bool) -> Stored:
-    """The first image of the file. Others of its size follow it along an axis that has no name."""
-    with tifffile.TiffFile(path) as file:
+def read_tiff(path: Path, selection: Selection) -> Stored:
+    with _open(path) as file:
         if any(tag in file.pages.first.tags for tag in _GEO_TAGS):
-            return read_geotiff(path, level, bands, stream)
-        _check_whole(file)
-        alike, own = _images(file)
-        first, extra, in_time = alike[0], (len(alike),) * (len(alike) > 1), "T" in (axes or own).upper()
-        axes = checked_axes(axes or own, extra + first.shape)
+            return read_geotiff(path, selection, file.pages.first.tags.get("GeoAsciiParamsTag"))
+        (pages := Pages(file, selection)).check()
+        first, level, given = pages.parts[0], selection.level, selection.axes or pages.axes
+        extra, in_time = (len(pages.parts),) * (len(pages.parts) > 1), "T" in given.upper()
+        axes = checked_axes(given, extra + first.shape)
         shapes = [extent(axes, extra + each.shape)[0] for each in first.levels]
         check_level(level, shapes)
-        parts, page = [each.levels[level] for each in alike], first.keyframe
+        parts, page = [each.levels[level] for each in pages.parts], first.keyframe
         orientation, nodata = page.tags.valueof("Orientation", 1), page.tags.valueof("GDAL_NODATA")
-        samples = _samples(parts, axes, extra + parts[0].shape, stream and orientation == 1)
-        spacing, unit = pixel_size(file, samples.ndim - 1 - in_time)
-        spacing, rate = spacing and (*spacing[:in_time], *spacing), frame_rate(file) if in_time else None
+        samples = _samples(parts, axes, extra + parts[0].shape, selection.stream and orientation == 1)
+        spacing, unit = pixel_size(file, first, samples.ndim - 1 - in_time)
+        spacing = spacing and (*spacing[:in_time], *spacing)
+        if spacing and level:
+            spacing = tuple((np.multiply(spacing, shapes[0]) / shapes[level]).tolist())
         palette = page.colormap if page.photometric == PHOTOMETRIC.PALETTE and samples.shape[-1] == 1 else None
-        mask = _above_banner(file, shapes[level])
-    samples, extras = derived(lambda part: _as_light(part, page), samples), page.extrasamples
-    alphas = [i - len(extras) for i, kind in enumerate(extras) if kind != EXTRASAMPLE.UNSPECIFIED]
-    return Stored(
-        samples,
-        palette=None if palette is None else (palette.T >> 8 * (palette.max() > 255)).astype(np.uint8),
-        alpha=samples.shape[-1] + alphas[0] if alphas and is_alpha(samples, alphas[0]) else None,
-        mask=mask,
-        nodata=None if nodata is None else float(nodata.replace(",", ".")),
-        orientation=int(orientation),
-        spacing=spacing and tuple((np.multiply(spacing, shapes[0]) / shapes[level]).tolist())
-        if level
-        else spacing,
-        unit=unit,
-        full_shape=shapes[0],
-        in_time=in_time,
-        rate=rate,
-    )
+        scale, offset = value_scale(file) or (None, None)
+        return Stored(
+            samples,
+            palette=None if palette is None else (palette.T >> 8 * (palette.max() > 255)).astype(np.uint8),
+            alpha=_alpha(samples, page),
+            mask=_above_banner(file, shapes[level]),
+            nodata=None if nodata is None else float(nodata.replace(",", ".")),
+            orientation=int(orientation),
+            spacing=spacing,
+            unit=unit,
+            full_shape=shapes[0],
+            in_time=in_time,
+            rate=frame_rate(file, first) if in_time else None,
+            band_scales=None if scale is None else (scale,) * samples.shape[-1],
+            band_offsets=None if offset is None else (offset,) * samples.shape[-1],
+            series=pages.series,
+            warnings=pages.warnings(),
+        )
 
 
-def stored_axes(path: Path) -> str:
-    with tifffile.TiffFile(path) as file:
-        return _images(file)[1]
+def tiff_axes(path: Path, selection: Selection) -> str:
+    with _open(path) as file:
+        return Pages(file, selection).axes
 
 
-def write_tiff(
-    path: Path,
-    values: Array,
-    palette: NDArray[np.uint8] | None,
-    spacing: Sequence[float] | None,
-    unit: str | None,
-) -> None:
-    sizes, is_streamed = physical_sizes(spacing, unit), isinstance(values, Windowed)
-    tifffile.imwrite(
-        path,
-        _tiles_of(values) if is_streamed else values,
-        shape=values.shape,
-        dtype=values.dtype,
-        tile=(_TILE, _TILE) if is_streamed else None,  # ImageJ opens no tiles
-        bigtiff=values.size * values.dtype.itemsize > PLAIN_TIFF_BYTES,
-        buffersize=2**25,
-        ome=bool(sizes),
-        metadata={"axes": "ZYX"[-values.ndim :], **sizes},
-        **page_options(palette, sizes),
-    )
-
-
-def physical_sizes(spacing: Sequence[float] | None, unit: str | None) -> dict[str, Any]:
-    """Under OME's names."""
-    if not spacing or not unit:
-        return {}
-    return {f"PhysicalSize{a}": micrometres(size, unit) for a, size in zip("XYZ", spacing[::-1], strict=False)}
-
-
-def page_options(palette: NDArray[np.uint8] | None, sizes: dict[str, Any]) -> dict[str, Any]:
-    """A calibration is written twice: as OME, and here in the tags that simpler readers know."""
-    return {
-        "maxworkers": os.cpu_count(),
-        "photometric": "minisblack" if palette is None else "palette",
-        "colormap": None if palette is None else palette.T * np.uint16(257),
-        "compression": "zlib",
-        "compressionargs": {"level": 2},
-        "resolution": (1e4 / sizes["PhysicalSizeX"], 1e4 / sizes["PhysicalSizeY"]) if sizes else None,
-        "resolutionunit": "CENTIMETER" if sizes else None,
-    }
-
-
-def _images(file: tifffile.TiffFile) -> tuple[list[tifffile.TiffPageSeries], str]:
-    """The first and those like it, and their axes."""
-    first = file.series[0]
-    alike = [each for each in file.series if (each.shape, each.dtype) == (first.shape, first.dtype)]
-    return alike, "I" * (len(alike) > 1) + first.axes
-
-
-def _check_whole(file: tifffile.TiffFile) -> None:
-    """tifffile would stop quietly at the last page that is there."""
-    file.filehandle.seek(file.pages.next_page_offset or 0)
-    (following,) = struct.unpack(file.tiff.offsetformat, file.filehandle.read(file.tiff.offsetsize))
-    if following >= file.filehandle.size:
-        raise FarcutError("it is cut short")
+def _open(path: Path) -> tifffile.TiffFile:
+    """tifffile goes by the name for NDPI, whose offsets have 8 bytes. Those of a plain TIFF do not fit that."""
+    with path.open("rb") as file:
+        is_plain = int.from_bytes(file.read(12)[4:], "little") > path.stat().st_size
+    is_misnamed = is_plain and path.suffix.lower() == ".ndpi"
+    return tifffile.TiffFile(path, is_ndpi=False) if is_misnamed else tifffile.TiffFile(path)
 
 
 def _samples(parts: list[tifffile.TiffPageSeries], axes: str, shape: Shape, stream: bool) -> Array:
-    own, dtype = parts[0].keyframe.shape, parts[0].dtype
-    stream = stream and shape[-len(own) :] == own and is_large(*extent(axes, shape), dtype)
+    """The samples in grey or RGB, or as the indices of a palette."""
+    page, dtype = parts[0].keyframe, parts[0].dtype
+    is_subsampled = page.is_subsampled and page.compression not in _JPEGS and not _is_jpeg_2000(page)
+    stream &= shape[-page.ndim :] == page.shape and is_large(*extent(axes, shape), dtype) and not is_subsampled
     check_declared_size(*extent(axes, shape), stream)
-    for pages in (part.pages for part in parts):  # tifffile would fill what is missing with zeros
-        last = pages[-1] if all(page is not None for page in pages) else None
-        if last is None or ends_past_file(last):
-            raise FarcutError("it is cut short, or a file that belongs to it is missing")
+    for part in parts:
+        check_stored(part)
+    if is_subsampled:
+        return arranged(_through_libtiff(parts).reshape(shape), axes)
     if stream:
-        return arranged_lazily(window_reader(parts, shape), axes, shape, dtype)
-    return arranged(np.stack([part.asarray() for part in parts]) if parts[1:] else parts[0].asarray(), axes)
+        samples = arranged_lazily(window_reader(parts, shape), axes, shape, dtype)
+    else:
+        samples = arranged(
+            np.stack([part.asarray() for part in parts]) if parts[1:] else parts[0].asarray(), axes
+        )
+    return derived(convert, samples) if (convert := _conversion(page)) else samples
 
 
-def _tiles_of(values: Windowed) -> Iterator[NDArray[Any]]:
-    for z in range(math.prod(values.shape[:-2])):
-        plane = layer(values, z) if values.ndim == 3 else values
-        for top in range(0, plane.shape[0], _TILE):
-            yield from np.hsplit(plane[slice(top, top + _TILE),], range(_TILE, plane.shape[1], _TILE))
+def _through_libtiff(parts: list[tifffile.TiffPageSeries]) -> NDArray[Any]:
+    """The pages in RGB. tifffile decodes subsampled chroma only within JPEG."""
+    content = Path(parts[0].keyframe.parent.filehandle.path).read_bytes()
+    pages: list[Any] = [page for part in parts for page in part.pages]
+    rgb = np.stack([imagecodecs.tiff_decode(content, page.index, asrgb=True)[..., :3] for page in pages])
+    return rgb if parts[0].keyframe.planarconfig == PLANARCONFIG.CONTIG else np.moveaxis(rgb, -1, 1)
 
 
-def _as_light(samples: NDArray[Any], page: tifffile.TiffPage) -> NDArray[Any]:
-    """From amounts of ink."""
+def _conversion(page: tifffile.TiffPage) -> Callable[[NDArray[Any]], NDArray[Any]] | None:
+    """What turns the decoded samples into grey or RGB, if they are not that."""
     top = 2**page.bitspersample - 1
-    if page.photometric == PHOTOMETRIC.MINISWHITE:
-        return ~samples if samples.dtype == bool else top - samples if samples.dtype.kind == "u" else -samples
-    if page.photometric == PHOTOMETRIC.SEPARATED:
-        light = top - samples[..., :4]
-        rgb = np.rint(light[..., :3] * (light[..., 3:] / np.float32(top))).astype(samples.dtype)
-        return np.concatenate([rgb, samples[..., 4:]], axis=-1)
-    return samples
+    if _decodes_to_ycbcr(page):
+        middle = top // 2 + 1
+        luma = _ratios(page, "YCbCrCoefficients") or _LUMA
+        references = _ratios(page, "ReferenceBlackWhite") or (0, top, middle, top, middle, top)
+        return partial(colours.from_ycbcr, top=top, luma=luma, references=references)
+    by_kind: dict[int, Any] = {
+        PHOTOMETRIC.MINISWHITE: colours.from_white_is_zero,
+        PHOTOMETRIC.SEPARATED: colours.from_cmyk,
+        PHOTOMETRIC.CIELAB: colours.from_cielab if page.samplesperpixel >= 3 else None,
+    }
+    return partial(convert, top=top) if (convert := by_kind.get(page.photometric)) else None
+
+
+def _decodes_to_ycbcr(page: tifffile.TiffPage) -> bool:
+    """Aperio's 33003 is YCbCr whatever its tags say. JPEG and JPEG 2000 may come converted."""
+    is_ycbcr = page.photometric == PHOTOMETRIC.YCBCR or page.compression == COMPRESSION.APERIO_JP2000_YCBC
+    if not is_ycbcr or page.samplesperpixel < 3:
+        return False
+    if page.compression in _JPEGS:
+        return page.planarconfig != PLANARCONFIG.CONTIG or bool(page.extrasamples)
+    if not _is_jpeg_2000(page):
+        return True
+    # OpenJPEG converts where the codestream's second component is subsampled, or a JP2 box says sYCC.
+    page.parent.filehandle.seek(max(page.dataoffsets))
+    head = page.parent.filehandle.read(256)
+    start = head.find(b"\xff\x4f\xff\x51")
+    return head[start + 46 : start + 47] == b"\x01" and b"colr\x01\0\0\0\0\0\x12" not in head
+
+
+def _is_jpeg_2000(page: tifffile.TiffPage) -> bool:
+    return page.compression in (33003, 33004, 33005, COMPRESSION.JPEG2000)
+
+
+def _ratios(page: tifffile.TiffPage, tag: str) -> list[float]:
+    pairs = page.tags.valueof(tag, ())
+    return [above / below for above, below in zip(pairs[::2], pairs[1::2], strict=True)]
+
+
+def _alpha(samples: Array, page: tifffile.TiffPage) -> int | None:
+    """Which sample is alpha, if any is."""
+    extras = page.extrasamples
+    marked = [
+        samples.shape[-1] - len(extras) + i for i, kind in enumerate(extras) if kind != EXTRASAMPLE.UNSPECIFIED
+    ]
+    is_deliberate = not ("tifffile" in page.software or page.is_shaped or page.is_ome or page.is_gdal)
+    return marked[0] if marked and is_alpha(samples, marked[0], is_deliberate) else None
 
 
 def _above_banner(file: tifffile.TiffFile, shape: Shape) -> Mask | None:

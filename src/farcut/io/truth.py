@@ -10,27 +10,34 @@ from numpy.typing import NDArray
 
 from farcut.errors import FarcutError
 from farcut.io.reading import decode, naming
-from farcut.io.stored import check_declared_size
+from farcut.io.stored import Selection, check_declared_size
 
 LABEL_SUFFIXES = (".png", ".tif", ".tiff", ".gtif", ".gif", ".bmp", ".zarr", ".mat", ".seg")
 
 
-def read_labels(path: str | os.PathLike[str], *, axes: str | None = None) -> list[NDArray[Any]]:
-    """Every segmentation in a file. Only a .mat file can hold more than one.
+def read_labels(
+    path: str | os.PathLike[str], *, axes: str | None = None, series: int | str | None = None
+) -> NDArray[Any] | list[NDArray[Any]]:
+    """Read a label image, or a Berkeley .mat or .seg file. `axes` and `series` are as in `farcut.read`.
 
-    A palette image gives its indices, and a colour image one label for each colour.
+    Returns
+    -------
+    labels
+        An array: of a palette image its indices, and of a colour image one label for each colour. A .mat
+        file that holds several segmentations gives a list of them. `farcut.metrics` takes either.
     """
+    found = read_segmentations(Path(path), Selection(axes, series=series))
+    return found if len(found) > 1 else found[0]
+
+
+def read_segmentations(path: Path, selection: Selection) -> list[NDArray[Any]]:
+    if (suffix := path.suffix.lower()) in (".jpg", ".jpeg"):
+        raise FarcutError(f"{path}: JPEG changes values, so it cannot hold labels: use PNG or TIFF")
+    stored = None if suffix in (".mat", ".seg") else decode(path, selection)
     with naming(path):
-        match Path(path).suffix.lower():
-            case ".mat":
-                return _read_mat(Path(path))
-            case ".seg":
-                return [_read_seg(Path(path))]
-            case ".jpg" | ".jpeg":
-                raise FarcutError("JPEG changes values, so it cannot hold labels: use PNG or TIFF")
-            case _:
-                stored = decode(Path(path), axes)
-                return [_one_label_per_colour(stored.upright(stored.samples))]
+        if stored:
+            return [_one_label_per_colour(stored.upright(stored.samples))]
+        return _read_mat(path) if suffix == ".mat" else [_read_seg(path)]
 
 
 def _one_label_per_colour(samples: NDArray[Any]) -> NDArray[Any]:

@@ -1,9 +1,6 @@
-"""Labels and pictures to files. A file appears under its name whole, or not at all."""
+"""Write labels and pictures in the format that a name asks for."""
 
 import os
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import imagecodecs
@@ -13,10 +10,12 @@ import PIL.Image
 from farcut.arrays.windowed import Array, derived, is_dask
 from farcut.errors import FarcutError
 from farcut.images.image import Image
+from farcut.io.drafts import replacing
 from farcut.io.geotiff import write_geotiff
-from farcut.io.ome_zarr import is_ours, write_zarr
+from farcut.io.names import is_zarr
+from farcut.io.ome_zarr import is_as_written, write_zarr
 from farcut.io.palette import LABEL_COLOURS, Colours
-from farcut.io.tiff import write_tiff
+from farcut.io.tiff_writing import write_tiff
 from farcut.regions.splitting import as_labels
 
 PNG_LABELS = 65_535
@@ -27,21 +26,25 @@ def check_label_name(path: Path, ndim: int = 2, largest: int = 0) -> None:
     suffix = path.suffix.lower()
     if suffix not in (".png", ".tif", ".tiff", ".gtif", ".zarr"):
         raise FarcutError(f"{path}: labels need a lossless format: end the name in .png, .tif or .zarr")
-    if suffix == ".zarr" and path.exists() and not is_ours(path):
-        raise FarcutError(
-            f"{path} holds something else than a result of farcut, and would be lost: give another name"
-        )
     if suffix == ".png" and (ndim != 2 or largest > PNG_LABELS):
         raise FarcutError(
             f"{path}: PNG cannot hold {'a volume' if ndim != 2 else f'{largest} labels'}: use .tif"
         )
 
 
-def write_labels(path: str | os.PathLike[str], labels: Array, like: Image | None = None) -> None:
+def write_labels(
+    path: str | os.PathLike[str], labels: Array, like: Image | None = None, *, overwrite: bool = False
+) -> None:
     """Write the true integers as PNG, TIFF or Zarr. Up to 255 labels also get a palette, for any viewer.
 
-    A TIFF or Zarr gets the pixel size of `like`, and a TIFF its georeferencing.
+    A TIFF or Zarr gets the pixel size of `like`, and a TIFF its georeferencing. A file of that name is
+    replaced. A Zarr can hold much else, and is replaced only if it is as farcut wrote it, or with `overwrite`.
     """
+    if Path(path).is_dir() and not (is_zarr(Path(path)) and (overwrite or is_as_written(Path(path)))):
+        raise FarcutError(
+            f"{path} is not as farcut wrote it, and what it holds would be lost: "
+            "give another name, or overwrite=True for a Zarr"
+        )
     labels = as_labels(labels)
     labels = np.asarray(labels) if is_dask(labels) else labels
     largest = int(labels.max())
@@ -71,36 +74,13 @@ def write_values(
                 picture.putpalette(palette.tobytes())
             picture.save(draft, "PNG", compress_level=2)
         elif path.suffix.lower() == ".zarr":
-            check_label_name(path)
             write_zarr(draft, values, palette, like, is_labels=nodata == 0)
         elif like and like.georeference:
             write_geotiff(draft, values, palette, like.georeference, nodata)
         else:
-            write_tiff(draft, values, palette, like.spacing if like else None, like.unit if like else None)
+            write_tiff(draft, values, palette, like)
 
 
 def write_jpeg(path: Path, picture: Colours) -> None:
     with replacing(path) as draft:
         draft.write_bytes(imagecodecs.jpeg8_encode(picture, 90, subsampling="444"))
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A draft beside `path` that takes its place once it is complete."""
-    draft = path.with_name(f".{path.name[:50]}.{os.urandom(4).hex()}.part")
-    old = draft.with_suffix(".old")  # a folder cannot take another's place in one step
-    try:
-        yield draft
-        if draft.is_dir() and path.exists():
-            path.rename(old)
-        draft.replace(path)
-    except OSError as error:
-        raise FarcutError(f"cannot write {path}: {error.strerror or error}") from error
-    finally:
-        if old.exists() and not path.exists():  # stopped between the two steps
-            old.rename(path)
-        for left in draft, old:
-            if left.is_dir():  # after a failure, zarr may still be writing into it
-                shutil.rmtree(left, ignore_errors=True)
-            else:
-                left.unlink(missing_ok=True)

@@ -56,7 +56,10 @@ class Source:
 
     def new_layer(self, labels: Labels) -> LabelsLayer:
         """It lies where the image does, in the colours of the command's overlays."""
-        own = {name: getattr(self.layer, name) for name in ("units", "translate", "rotate", "shear", "affine")}
+        own = {name: getattr(self.layer, name) for name in ("units", "rotate", "shear", "affine")}
+        # A pixel of a coarser level has its centre in the middle of the finest pixels that it covers.
+        shift = (np.divide(self.scale, self.layer.scale) - 1) / 2
+        own["translate"] = self.layer.affine.inverse(self.layer.data_to_world(shift))
         colours = CyclicLabelColormap(np.column_stack([LABEL_COLOURS / 255, np.arange(256) > 0]))
         name = f"{self.layer.name} classes"
         return LabelsLayer(labels, name=name, scale=self.scale, colormap=colours, opacity=0.5, **own)

@@ -39,7 +39,8 @@ def measure(
     -------
     rows
         Dictionaries of image, class, name, pixels, fraction (of the pixels with a label), area and its
-        unit (a volume in 3-D), and mean_1 and so on for each channel, in the image's own units.
+        unit (a volume in 3-D), and mean_1 and so on for each channel, in the image's own units,
+        with its `band_scales` and `band_offsets` applied.
         What is unknown is None. ``pandas.DataFrame(rows)`` takes them as they are.
 
     Examples
@@ -59,6 +60,8 @@ def measure(
         _now(labels.classes).tolist() if isinstance(labels, Regions) else range(max(largest, len(names)) + 1)
     )
     sums = sums_by_label(raster.pixels, numbers, len(classes))
+    if about.band_scales or about.band_offsets:
+        sums[:, :-1] = sums[:, :-1] * (about.band_scales or 1) + sums[:, -1:] * (about.band_offsets or 0)
     total, bands = sums[1:, -1].sum(), about.bands or range(1, raster.n_channels + 1)
     unit = f"{about.unit}^{numbers.ndim}".replace("µ", "u") if about.pixel_area else None
     return [
