@@ -15,6 +15,7 @@ import pytest
 import farcut
 from farcut import FarcutError
 from farcut.io import model_file
+from models.record import CASES as RECORDED
 from scenes import micrograph, paint, phases, shapes, weave
 
 FIXTURES = Path(__file__).with_name("models")
@@ -90,6 +91,22 @@ def test_files_of_every_format_still_give_their_labels(version, name):
     with np.load(FIXTURES / f"{version}/{name}.npz") as then:
         assert np.mean(model.predict(then["image"]) != then["classes"]) <= 0.001
         assert farcut.metrics.error(model.predict(then["image"], regions=True), then["regions"]) <= 0.01
+
+
+@pytest.mark.parametrize("name", RECORDED)
+@pytest.mark.parametrize("version", range(1, model_file.FORMAT + 1))
+def test_masks_volumes_tiles_and_merged_classes_are_as_they_were_recorded(version, name):
+    model = farcut.load(FIXTURES / f"{version}/{name}.farcut")
+    with np.load(FIXTURES / f"{version}/{name}.npz") as then:
+        about, image = json.loads(str(then["about"])), np.tile(then["image"], then["repeats"])
+        call, step = about.pop("call") | {"mask": then.get("mask")}, 1 if "regions" in then else 13
+        now = {"text": str(model), "quality": model.quality, "names": [*model.names], "options": model.options}
+        assert now == about and model.seed == 3
+        assert np.mean(model.predict(image, **call) != then["classes"]) <= 0.001
+        confidence = model.confidence(image, **call)[::step, ::step]
+        assert np.mean(np.abs(confidence - then["confidence"] / 255) > 0.05) <= 0.005
+        if "regions" in then:
+            assert farcut.metrics.error(model.predict(image, regions=True, **call), then["regions"]) <= 0.01
 
 
 def test_merging_and_naming():
