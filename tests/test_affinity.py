@@ -8,7 +8,7 @@ from scipy.sparse.linalg import LinearOperator
 import dense
 import farcut
 import textbook
-from farcut.methods.full_range.settings import FEATURES, SIMILARITIES
+from farcut.settings import FEATURES, SIMILARITIES
 from scenes import hole, paint, shapes
 
 

@@ -10,13 +10,17 @@ from scipy import ndimage
 import cases
 import farcut
 from farcut.cli.demo import mosaic
-from farcut.methods.auto import edges, labeller
-from farcut.methods.auto.cells import TRUNCATE, Cells
+from farcut.images.accepting import as_raster
+from farcut.methods.auto.cell_features import CellFeatures
+from farcut.methods.auto.cell_sample import N_FACTORS, CellSample, word_factors
+from farcut.methods.auto.feature_bank import FAMILIES, FeatureBank
 from farcut.methods.auto.partition import Partition
-from farcut.methods.auto.search import Search
-from farcut.methods.auto.survey import FACTORS, Survey, word_factors
+from farcut.methods.sampling import draw_sample
 from farcut.metrics import error, pooled, score
 from farcut.regions.graph import Graph, borders_of
+from farcut.stages import classifier
+from farcut.stages.cells import TRUNCATE, WordCells
+from farcut.stages.edges import Edges
 from scenes import COLOURS, hole, paint, shapes, weave
 
 TRUTH = shapes(256, 320)
@@ -27,7 +31,7 @@ def test_cells_pool_and_blur_as_dense_filters_do(shape, sides):
     rng = np.random.default_rng(0)
     words = rng.integers(1, 6, (2, *shape)).astype(np.uint16) * hole(shape)
     tables, spacing = rng.normal(size=(2, 6, 11)), tuple(np.linspace(1, 2, len(shape)))
-    cells = Cells(words, sides, spacing)
+    cells = WordCells(words, sides, spacing)
 
     def dense(values):
         return skimage.measure.block_reduce(values * (words[0, ..., None] > 0), (*sides, 1), np.mean)
@@ -41,8 +45,9 @@ def test_cells_pool_and_blur_as_dense_filters_do(shape, sides):
     np.testing.assert_allclose(cells.blur(cells.pool(tables), 6), top / bottom, atol=1e-5)
 
 
-def surveyed(words, scale):
-    return Survey(Cells(words, (1, 1), (1, 1)), scale, np.full(words[0].size, 1 / words[0].size, np.float32))
+def sampled(words, scale):
+    weights = np.full(words[0].size, 1 / words[0].size, np.float32)
+    return CellSample(WordCells(words, (1, 1), (1, 1)), ("only",), scale, weights, None, None)
 
 
 def test_word_factors_are_eigenvectors_of_the_dense_affinity():
@@ -54,16 +59,18 @@ def test_word_factors_are_eigenvectors_of_the_dense_affinity():
     b = np.eye(41)[words.ravel(), 1:]
     together, shares = b.T @ (near / near.sum(axis=1, keepdims=True)) @ b / len(b), b.mean(axis=0)
     _, vectors = scipy.linalg.eigh((together + together.T) / 2 - np.outer(shares, shares), np.diag(shares))
-    factors = word_factors(surveyed(words[None], 2), 41)[0, 1:]
-    assert factors.shape[1] == FACTORS
+    factors = word_factors(sampled(words[None], 2), 41)["only"][1:]
+    assert factors.shape[1] == N_FACTORS
     assert scipy.linalg.subspace_angles(factors[:, -2:], vectors[:, -2:]).max() < 0.01
 
 
 def test_a_partition_has_the_residuals_of_its_mixtures():
     rng, truth = np.random.default_rng(0), shapes(40, 50) - 1
     words = (1 + truth * 3 + rng.integers(5, size=truth.shape)).astype(np.uint16)
-    factors, colours = rng.normal(size=(1, 12, FACTORS)).astype(np.float32), rng.normal(size=(12, 8))
-    partition = Partition.of(Search(surveyed(words[None], 2), factors, colours), truth.ravel())
+    factors, colours = rng.normal(size=(1, 12, N_FACTORS)).astype(np.float32), rng.normal(size=(12, 8))
+    partition = Partition.of(
+        CellFeatures("colour", sampled(words[None], 2), {"only": factors[0]}, colours), truth.ravel()
+    )
     values = np.hstack([factors[0], colours])[words]
     means = np.array([values[truth == c].mean(axis=0) for c in range(3)])
     top, bottom = (
@@ -84,7 +91,7 @@ def test_global_edges_close_a_gap_and_weaken_a_stub():
     contour, stub = across & (column == 9), across & (column == 3) & (row == 5)
     gap = contour & (row == 10)
     local = np.where((contour & ~gap) | stub, 1, 0.05).astype(np.float32)
-    closed = edges.globalised(Graph(np.zeros(400, np.uint8), np.ones(400, int), borders), local)
+    closed = Edges().globalised(Graph(np.zeros(400, np.uint8), np.ones(400, int), borders), local)
     assert closed.sum() == pytest.approx(local.sum())
     assert closed[gap] > 2 * local[gap]
     assert closed[stub] < closed[contour & ~gap].min()
@@ -182,7 +189,7 @@ def test_tiles_leave_no_seam(scale, monkeypatch):
     image, calls = np.tile(mosaic()[0], (2, 2))[:1001, :997], []
     model, mask = farcut.fit(image[:512, :512], 3, scale=scale), hole(image.shape)
     at_once = model.predict(image, mask=mask)
-    monkeypatch.setattr(labeller, "_TILE_PIXELS", 2**16)
+    monkeypatch.setattr(classifier, "_TILE_PIXELS", 2**16)
     tiled = model.predict(image, mask=mask, progress=lambda *call: calls.append(call))
     assert len(calls) >= 4
     assert np.mean(tiled != at_once) <= 1e-4
@@ -200,7 +207,7 @@ def test_textures_in_thick_slices_are_told_apart_within_the_slices(tmp_path):
     volume = np.stack([weave(each, seed=z) for z, each in enumerate(truth)])
     farcut.fit(volume, 3, channel_axis=None, spacing=(10, 1, 1)).save(tmp_path / "m")
     model = farcut.load(tmp_path / "m")
-    assert {each.feature.thick for each in model.labeller.vocabulary.dictionaries} == {(0,)}
+    assert {each.feature.thick_axes for each in model.classifier.encode.dictionaries} == {(0,)}
     assert error(model.predict(volume, channel_axis=None), truth) < 0.08
 
 
@@ -245,3 +252,19 @@ def test_an_image_is_blamed_for_too_few_classes_only_if_it_holds_no_more():
         farcut.fit(ramp, 200)
     with pytest.warns(farcut.FarcutWarning, match="the image holds only 254"):
         farcut.fit(ramp, 255)
+
+
+def test_each_cell_of_a_sample_knows_its_image_and_its_place():
+    images = [paint(shapes(700, 900), 30), paint(shapes(800, 500)[::-1], 30, seed=1)]
+    rasters, rng = [as_raster(image) for image in images], np.random.default_rng(0)
+    bank = FeatureBank.of(draw_sample(rasters, 2**18, 20, 16, rng, 12), None, rng)
+    assert {name: each[0].sample.names for name, each in bank.by_scale.items()} == FAMILIES
+    vocabulary = bank.vocabulary(("colour",))
+    words = [vocabulary.assign(raster, tuple(map(slice, (0, 0), raster.shape)))[0] for raster in rasters]
+    for sample in (each.sample for each in bank.by_scale["colour"]):
+        (numbers, places), (down, across) = sample.places(), sample.cells.sides
+        first = sample.cells.words[0, :, ::down, ::across].ravel()
+        assert set(numbers[first > 0]) == {0, 1} and len(first) == len(sample.weights)
+        for number, own in enumerate(words):
+            chosen = (numbers == number) & (first > 0)
+            np.testing.assert_array_equal(own[tuple(places[chosen].T)], first[chosen])

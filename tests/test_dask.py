@@ -16,8 +16,8 @@ from distributed import Client, LocalCluster, WorkerPlugin
 
 import farcut
 from farcut.cli.demo import mosaic
-from farcut.methods.auto import labeller
 from farcut.regions import passes
+from farcut.stages import classifier
 from scenes import hole, micrograph, paint, phases, shapes
 
 PHOTO = skimage.data.coffee()
@@ -121,7 +121,7 @@ def cluster():
 @pytest.mark.parametrize("killed", [False, True])
 @pytest.mark.parametrize("interface", ["python", "command"])
 def test_a_cluster_gives_the_same_labels(cluster, run, tmp_path, monkeypatch, interface, killed):
-    monkeypatch.setattr(labeller, "_TILE_PIXELS", 2**14)
+    monkeypatch.setattr(classifier, "_TILE_PIXELS", 2**14)
     cluster.wait_for_workers(2, timeout=60)
     cluster.register_plugin(Dies(tmp_path / "killed" if killed else tmp_path), name="dies")
     model = fitted("colour")

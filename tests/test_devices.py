@@ -15,9 +15,9 @@ import farcut
 from farcut import FarcutError, FullRange
 from farcut.arrays import tensors
 from farcut.cli.demo import mosaic
-from farcut.images import work
+from farcut.images import tile_plan
 from farcut.kernels import on_torch
-from farcut.methods.named import METHODS
+from farcut.settings import METHODS
 from scenes import hole, paint, phases, shapes
 
 MOST_DIFFERENT = 0.001
@@ -117,7 +117,7 @@ def test_merged_classes_regions_and_stored_models(device):
 @pytest.mark.parametrize("method", ["auto", "paper-large", "wgks"])
 def test_only_a_tile_is_on_the_device_at_a_time(method, device, monkeypatch):
     image, sizes, made = np.tile(photograph(), (3, 3, 1)), [], tensors.Tensor.__init__
-    monkeypatch.setattr(work, "_DEVICE_VALUES", 2**17)
+    monkeypatch.setattr(tile_plan, "_DEVICE_VALUES", 2**17)
     monkeypatch.setattr(on_torch, "_VALUES", 2**16)
     monkeypatch.setattr(
         tensors.Tensor, "__init__", lambda own, held: sizes.append(held.shape) or made(own, held)
@@ -175,7 +175,7 @@ def test_errors_name_the_cause(monkeypatch):
     def full(*_):
         raise torch.OutOfMemoryError
 
-    monkeypatch.setattr(on_torch, "cheapest", full)
+    monkeypatch.setattr(on_torch, "argmin_cost", full)
     with pytest.raises(FarcutError, match="too little free memory"):
         fitted("wgks").predict(photograph(), device="torch:cpu")
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
@@ -191,8 +191,8 @@ def test_the_command(run, monkeypatch):
     assert code == 1 and not out and "not there" in errors[0] and not Path("farcut-out").exists()
     run("fit x.png -k 3 -o m")
     run("predict m x.png -o cpu.png")
-    calls, highest = [], on_torch.highest
-    monkeypatch.setattr(on_torch, "highest", wraps(highest)(lambda *own: calls.append(1) or highest(*own)))
+    calls, highest = [], on_torch.argmax
+    monkeypatch.setattr(on_torch, "argmax", wraps(highest)(lambda *own: calls.append(1) or highest(*own)))
     for line in "segment x.png -k 3", "predict m x.png":
         calls.clear()
         assert run(f"{line} --device torch:cpu -o torch.png")[0] == 0 and calls

@@ -12,7 +12,7 @@ import tifffile
 
 import farcut
 from farcut import write_labels
-from farcut.io.writing import replacing
+from farcut.io.drafts import replacing
 from scenes import hole, paint, shapes
 
 RGB = paint(shapes(48, 64))

@@ -13,8 +13,8 @@ from scipy import ndimage
 
 import farcut
 from farcut.images.accepting import as_raster
-from farcut.images.lighting import Lighting, flattened
 from farcut.io.palette import LABEL_COLOURS
+from farcut.methods.lighting import even_lighting
 from scenes import hole, micrograph, paint, phases, shapes
 
 
@@ -90,9 +90,14 @@ def test_light_is_removed_and_phases_of_any_size_stay(seed, size, additive):
     truth, mask = phases(seed, (300, 400), size), hole((300, 400))
     even = micrograph(truth, seed, 0).astype(float)
     uneven = even + np.linspace(-7e3, 7e3, 400) if additive else micrograph(truth, seed)
-    left = ndimage.gaussian_filter(flattened(as_raster(uneven, mask)).pixels[..., 0] - even, 3)
+    left = ndimage.gaussian_filter(even_lighting(2)(as_raster(uneven, mask)).pixels[..., 0] - even, 3)
     assert np.std(left[mask]) < 0.12 * np.std((uneven - even)[mask])
-    assert Lighting.of(as_raster(even)).gain < 1.2 < 2 < Lighting.of(as_raster(uneven)).gain
+    assert (
+        even_lighting(2).estimate(as_raster(even)).gain
+        < 1.2
+        < 2
+        < even_lighting(2).estimate(as_raster(uneven)).gain
+    )
 
 
 def test_auto_evens_the_light_only_where_it_hides_classes():
@@ -121,7 +126,7 @@ def test_any_image_can_be_flattened(shape, dtype):
 def test_light_is_removed_from_bands_of_any_range():
     truth = phases(1)
     even, uneven = (micrograph(truth, 1, s)[..., None] * [1, 0.01, 0] + [0, 0, 7] for s in (0, 0.2))
-    result = flattened(as_raster(uneven)).pixels
+    result = even_lighting(2)(as_raster(uneven)).pixels
     assert (np.abs(result - even).mean(axis=(0, 1)) <= 0.15 * np.abs(uneven - even).mean(axis=(0, 1))).all()
 
 

@@ -7,8 +7,8 @@ import pytest
 import skimage.data
 
 import farcut
-from farcut.methods.full_range import model as model_module
 from farcut.metrics import error
+from farcut.stages import classifier
 from scenes import hole, paint, shapes, weave
 
 VARIANTS = {
@@ -59,7 +59,7 @@ def test_tiles_leave_no_seam(name, monkeypatch):
     mask, calls = hole(image.shape[:2]), []
     model = farcut.fit(image[::4, ::4], 4, method=VARIANTS[name])
     at_once = model.predict(image, mask=mask)
-    monkeypatch.setattr(model_module, "_TILE_VALUES", 2**16)
+    monkeypatch.setattr(classifier, "_TILE_VALUES", 2**16)
     tiled = model.predict(image, mask=mask, progress=lambda *call: calls.append(call))
     assert calls[-1][0] == calls[-1][1] >= 4
     assert np.mean(tiled != at_once) <= 1e-4
@@ -79,7 +79,7 @@ def test_segment_is_fit_then_predict():
     model = farcut.fit(image, 5, rng=3)
     np.testing.assert_array_equal(model.predict(image), farcut.segment(image, 5, rng=3))
     with pytest.raises(dataclasses.FrozenInstanceError):
-        model.n_classes = 4
+        model.seed = 4
 
 
 def test_randen_mosaics(data):

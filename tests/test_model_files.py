@@ -1,6 +1,8 @@
 """Models on disk, and what damaged files do to our parsers."""
 
 import copy
+import dataclasses
+import importlib
 import json
 import pickle
 import subprocess
@@ -15,6 +17,8 @@ import pytest
 import farcut
 from farcut import FarcutError
 from farcut.io import model_file
+from farcut.stages.smoothing import Vote
+from farcut.stages.stage import Stage
 from models.record import CASES as RECORDED
 from scenes import micrograph, paint, phases, shapes, weave
 
@@ -84,11 +88,10 @@ def test_a_new_process_gives_identical_labels(run):
 
 
 @pytest.mark.parametrize("name", CASES)
-@pytest.mark.parametrize("version", range(1, model_file.FORMAT + 1))
-def test_files_of_every_format_still_give_their_labels(version, name):
-    """The files were written by the release of that format, and must never be made anew."""
-    model = farcut.load(FIXTURES / f"{version}/{name}.farcut")
-    with np.load(FIXTURES / f"{version}/{name}.npz") as then:
+def test_the_first_files_still_give_their_labels(name):
+    """The files were written by the release of their format, and must never be made anew."""
+    model = farcut.load(FIXTURES / f"1/{name}.farcut")
+    with np.load(FIXTURES / f"1/{name}.npz") as then:
         assert np.mean(model.predict(then["image"]) != then["classes"]) <= 0.001
         assert farcut.metrics.error(model.predict(then["image"], regions=True), then["regions"]) <= 0.01
 
@@ -107,6 +110,77 @@ def test_masks_volumes_tiles_and_merged_classes_are_as_they_were_recorded(versio
         assert np.mean(np.abs(confidence - then["confidence"] / 255) > 0.05) <= 0.005
         if "regions" in then:
             assert farcut.metrics.error(model.predict(image, regions=True, **call), then["regions"]) <= 0.01
+
+
+def refuse_ours(seed=None, default_rng=np.random.default_rng):
+    """SciPy's eigensolver makes a generator even when it is given a start and draws nothing."""
+    assert "scipy" in sys._getframe(1).f_code.co_filename
+    return default_rng(seed)
+
+
+def is_numbers(value):
+    return type(value) in (int, float) or (type(value) is tuple and value and all(map(is_numbers, value)))
+
+
+def changed(value):
+    return tuple(map(changed, value)) if type(value) is tuple else value * 2 + type(value)(1)
+
+
+def test_no_constant_of_a_fit_and_no_random_number_changes_a_stored_model(monkeypatch):
+    def results():
+        for path in sorted(FIXTURES.glob("*/*.farcut")):
+            with np.load(path.with_suffix(".npz")) as then:
+                call = json.loads(str(then["about"]))["call"] if "about" in then else {}
+                model, image = farcut.load(path), then["image"]
+            with monkeypatch.context() as patch:
+                patch.setattr(np.random, "Generator", type("Refused", (), {"__init__": None}))
+                patch.setattr(np.random, "default_rng", refuse_ours)
+                yield (
+                    [model.predict(image, regions=each, **call) for each in (False, True)],
+                    model.confidence(image, **call),
+                )
+
+    before, fit_before = list(results()), farcut.fit(SHADED, 3).classifier
+    importlib.import_module("farcut.api")
+    constants = [
+        (module, name, value)
+        for module in [each for name, each in sys.modules.items() if name.startswith("farcut.methods")]
+        for name, value in vars(module).items()
+        if name.isupper() and is_numbers(value)
+    ]
+    # A stage's defaults are constants of a fit too.
+    defaults = [
+        (kind, field.name, field.default) for kind in kinds_of(Stage) for field in dataclasses.fields(kind)
+    ]
+    defaults = [each for each in defaults if is_numbers(each[2])]
+    assert len(constants) > 50 and len(defaults) > 40
+    for owner, name, value in constants + defaults:
+        monkeypatch.setattr(owner, name, changed(value))
+    for kind in kinds_of(Stage):
+        init = kind.__init__
+        monkeypatch.setattr(
+            init, "__defaults__", tuple(changed(v) if is_numbers(v) else v for v in init.__defaults__ or ())
+        )
+        monkeypatch.setattr(
+            init,
+            "__kwdefaults__",
+            {n: changed(v) if is_numbers(v) else v for n, v in (init.__kwdefaults__ or {}).items()},
+        )
+    np.testing.assert_equal(list(results()), before)
+    assert Vote(1) != dataclasses.replace(fit_before.smooth, scale=1)
+
+
+def kinds_of(base):
+    return [each for kind in base.__subclasses__() for each in (kind, *kinds_of(kind))]
+
+
+def test_a_stage_of_a_later_release_is_named(tmp_path):
+    fitted("scene").save(tmp_path / "m")
+    rewritten(
+        tmp_path / "m", tmp_path / "n", lambda record, _: record["model"]["prepare"].append({"stage": "new"})
+    )
+    with pytest.raises(FarcutError, match=r"'new'.* upgrade"):
+        farcut.load(tmp_path / "n")
 
 
 def test_merging_and_naming():
@@ -185,8 +259,11 @@ def places(node):
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("name", CASES)
-def test_a_fuzzed_model_is_refused_or_works(tmp_path, name):
+@pytest.mark.parametrize("is_migrated", [False, True])
+def test_a_fuzzed_model_is_refused_or_works(tmp_path, name, is_migrated):
     rng, source, refused = np.random.default_rng(0), FIXTURES / f"1/{name}.farcut", 0
+    if is_migrated:
+        farcut.load(source).save(source := tmp_path / "migrated")
 
     def change(record, members):
         everywhere = list(places(record))

@@ -14,7 +14,7 @@ import skimage.data
 import farcut
 from farcut.cli.demo import mosaic
 from farcut.io.palette import LABEL_COLOURS
-from farcut.methods.auto.study import Study
+from farcut.methods.auto.feature_bank import FeatureBank
 from scenes import hole, moving_disc, paint, phases, shapes
 
 pytestmark = [
@@ -86,9 +86,11 @@ def test_labels_lie_on_the_image_and_show_on_the_screen(viewer, widget, tmp_path
 
 
 def test_changing_k_reuses_the_fit_and_its_neighbours_are_ready(viewer, widget, monkeypatch):
-    pixels, studies, study = skimage.data.coffee()[::2, ::2], [], Study.of
+    pixels, studies, study = skimage.data.coffee()[::2, ::2], [], FeatureBank.of
     expected = {k: farcut.segment(pixels, k) for k in (4, 9)}
-    monkeypatch.setattr(Study, "of", lambda *call: studies.append(threading.current_thread()) or study(*call))
+    monkeypatch.setattr(
+        FeatureBank, "of", lambda *call: studies.append(threading.current_thread()) or study(*call)
+    )
     viewer.add_image(pixels)
     segment(widget, k=3)
     settle(widget)

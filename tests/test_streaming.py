@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import dask.array as da
 import numpy as np
 import PIL.Image
 import pytest
@@ -14,8 +15,8 @@ import farcut
 from farcut.arrays import tiling
 from farcut.arrays.windowed import Windowed
 from farcut.io import chunks
-from farcut.methods.auto import labeller
 from farcut.regions import passes
+from farcut.stages import classifier
 from scenes import hole, micrograph, paint, phases, shapes, weave
 
 TRUTH = shapes(150, 203)
@@ -31,7 +32,7 @@ def streaming(monkeypatch):
 
     def streaming():
         monkeypatch.setattr(chunks, "LARGE_PIXELS", 0)
-        monkeypatch.setattr(labeller, "_TILE_PIXELS", 2**12)
+        monkeypatch.setattr(classifier, "_TILE_PIXELS", 2**12)
         monkeypatch.setattr(passes, "_STRIP", 2**12)
 
     return streaming
@@ -172,7 +173,7 @@ def test_no_window_is_more_than_a_part_of_the_image(run, streaming, monkeypatch)
     truth, sizes, read = shapes(3000, 4000), [], Windowed.__getitem__
     tifffile.imwrite("big.tif", np.uint8([0, 10, 100, 250])[truth], tile=(256, 256))
     streaming()
-    monkeypatch.setattr(labeller, "_TILE_PIXELS", 2**20)
+    monkeypatch.setattr(classifier, "_TILE_PIXELS", 2**20)
     monkeypatch.setattr(passes, "_STRIP", 2**20)
     monkeypatch.setattr(tiling.blocks, "__defaults__", (1, 2**21))
     monkeypatch.setattr(Windowed, "__getitem__", lambda *call: sizes.append((part := read(*call)).size) or part)
@@ -208,3 +209,37 @@ def test_zarr_labels_are_a_pyramid_and_replace_only_their_own_kind(run):
         code, _, (error,) = run(f"segment {line}")
         assert (code, message in error) == (1, True)
     np.testing.assert_array_equal(farcut.read("theirs.zarr").pixels, RGB)
+
+
+def test_python_streams_as_the_command_does(run, streaming):
+    FILES["tiled"]("x.tif")
+    expected = farcut.segment(farcut.read("x.tif"), 3)
+    streaming()
+    image = farcut.read("x.tif", stream=True)
+    labels = farcut.segment(image, 3)
+    assert isinstance(image.pixels, Windowed) and isinstance(labels, Windowed)
+    farcut.write_labels("y.tif", labels, image)
+    np.testing.assert_array_equal(farcut.read_labels("y.tif"), expected)
+    assert farcut.measure(image, labels) == farcut.measure(farcut.read("x.tif"), expected)
+    assert farcut.split(labels).areas.tolist() == farcut.split(expected).areas.tolist()
+
+
+@pytest.mark.parametrize("kept", ["in memory", "in a file", "on Dask"])
+def test_python_labels_slice_by_slice_as_the_command_does(run, streaming, kept):
+    tifffile.imwrite("v.tif", VOLUME, metadata={"axes": "ZYX"})
+    assert run("segment v.tif -k 2 --slices --flatten --confidence -o out")[0] == 0
+    streaming()
+    volume = {"in a file": farcut.read("v.tif", stream=True), "on Dask": da.from_array(VOLUME, 16)}.get(
+        kept, VOLUME
+    )
+    options = {"channel_axis": None, "slices": True}
+    model, expected = farcut.fit(volume, 2, flatten=True, **options), farcut.read_labels("out/v_labels.tif")
+    labels = model.predict(volume, **options)
+    assert type(labels) is {"in a file": Windowed, "on Dask": da.Array}.get(kept, np.ndarray)
+    np.testing.assert_array_equal(labels, expected)
+    np.testing.assert_array_equal(
+        farcut.segment(volume, 2, flatten=True, **options), [*map(model.predict, VOLUME)]
+    )
+    confidence = tifffile.imread("out/v_confidence.tif") / 255
+    np.testing.assert_allclose(model.confidence(volume, **options), confidence, atol=0.01)
+    np.testing.assert_array_equal(model.regions(volume, **options).labels, farcut.split(expected).labels)

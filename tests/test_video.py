@@ -9,7 +9,7 @@ import pytest
 
 import farcut
 from farcut import FarcutError, Video
-from farcut.kernels.votes import majority
+from farcut.kernels.labels import majority
 from farcut.metrics import error
 from scenes import flicker, hole, moving_disc, paint, phases, weave
 

@@ -11,7 +11,7 @@ import farcut
 import textbook
 from farcut import WGKS, FarcutError
 from farcut.methods.wgks.fitting import linear_start
-from farcut.methods.wgks.kernel_kmeans import kernel_kmeans, to_levels
+from farcut.methods.wgks.kernel_kmeans import kernel_kmeans
 from farcut.metrics import error, f_rc, pooled, score
 from scenes import hole, paint, shapes
 
@@ -40,7 +40,7 @@ def dense_features(image):
 def test_features_weights_and_k(name):
     image = thumbnail(name)
     model, x = farcut.fit(image, method="wgks"), dense_features(image)
-    np.testing.assert_allclose(model.features.of_values(image).T, x[:, :12], atol=1e-4)
+    np.testing.assert_allclose(model.classifier.encode.of_values(image).T, x[:, :12], atol=1e-4)
     x = x - x.mean(axis=0)
     _, singular, axes = np.linalg.svd(x, full_matrices=False)
     kept = np.argmax(np.cumsum(singular**2) >= 0.95 * np.sum(singular**2)) + 1
@@ -60,7 +60,9 @@ def test_labels_match_dense_kernel_kmeans(name, sigma):
     start = linear_start(x, weights, 5, np.random.default_rng(0))
     dense = textbook.kernel_kmeans(textbook.weighted_kernel(x.T, weights, sigma), start)
     assert np.mean(dense != start) > 0.05
-    members, _ = kernel_kmeans(to_levels(x), weights, sigma, start)
+    members, _ = kernel_kmeans(
+        model.classifier.encode.to_levels(x), model.classifier.encode.top, weights, sigma, start
+    )
     assert np.mean(members != dense) <= 0.005
 
 

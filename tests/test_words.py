@@ -10,7 +10,8 @@ from sklearn.cluster import KMeans
 import farcut
 from farcut.arrays.tiling import tiles, whole
 from farcut.images.accepting import as_raster
-from farcut.words import kmeans
+from farcut.kernels.words import nearest
+from farcut.methods import kmeans
 
 
 def patches(planes, size):
@@ -87,7 +88,7 @@ def test_words_do_not_depend_on_the_window(features):
 def test_nearest(n):
     rng = np.random.default_rng(n)
     points, centres = rng.normal(size=(7, n)).astype(np.float32), rng.normal(size=(11, 7))
-    np.testing.assert_array_equal(kmeans.nearest(points, centres), cdist(points.T, centres).argmin(axis=1))
+    np.testing.assert_array_equal(nearest(points, centres), cdist(points.T, centres).argmin(axis=1))
 
 
 def test_lloyd_matches_scikit_learn():

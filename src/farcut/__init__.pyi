@@ -5,24 +5,19 @@ from .images.glass import tissue_mask
 from .images.image import Georeference, Image
 from .images.video import Video
 from .io.geojson import write_geojson
-from .io.model_file import load
 from .io.reading import read
 from .io.tables import write_table
 from .io.truth import read_labels
 from .io.videos import read_video
 from .io.writing import write_labels
-from .methods.auto.model import AutoModel
 from .methods.fitting import Fitter
-from .methods.full_range.convergence import Convergence
 from .methods.full_range.eigen import eigenpairs
 from .methods.full_range.exact import Problem, Solution
-from .methods.full_range.model import FullRangeModel
-from .methods.full_range.settings import FullRange
-from .methods.wgks.model import WGKSModel
-from .methods.wgks.settings import WGKS
-from .model.base import Model
+from .model.model import Model
+from .model.reports import AutoModel, Convergence, FullRangeModel, WGKSModel, load
 from .regions.measuring import measure
 from .regions.splitting import Regions, split
+from .settings import WGKS, FullRange
 
 __all__ = [
     "WGKS",

@@ -6,22 +6,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from farcut.arrays import Labels
 from farcut.arrays.devices import checked_device
-from farcut.arrays.windowed import Array
+from farcut.arrays.windowed import Progress, as_result
 from farcut.errors import FarcutError
 from farcut.images.accepting import as_raster
 from farcut.images.image import ChannelAxis, Image
 from farcut.images.raster import Raster
 from farcut.images.video import Video
-from farcut.images.work import Progress
 from farcut.methods.fitting import Fitter, solve_whole
 from farcut.methods.full_range.exact import Problem, pose
-from farcut.methods.full_range.settings import FullRange
-from farcut.methods.named import Method, resolve
-from farcut.model.base import Model
-from farcut.model.finishing import check_finishing, without_specks
-from farcut.regions.splitting import split
-from farcut.words.seeding import Seed, generator
+from farcut.methods.sampling import Seed, generator
+from farcut.model.model import Model, check_finishing
+from farcut.regions.splitting import split, without_specks
+from farcut.settings import FullRange, Method, resolve
 
 Images = ArrayLike | Image | Video | Sequence[ArrayLike | Image | Video]
 
@@ -36,13 +34,14 @@ def segment(
     regions: bool = False,
     min_size: float | None = None,
     smooth: int = 1,
+    slices: bool = False,
     mask: ArrayLike | None = None,
     channel_axis: ChannelAxis = "auto",
     spacing: Sequence[float] | None = None,
     rng: Seed = 0,
     device: str = "cpu",
     progress: Progress | None = None,
-) -> Array:
+) -> Labels:
     """Split an image into classes of like colour and texture.
 
     Parameters
@@ -56,7 +55,7 @@ def segment(
     method
         "auto", "paper-texture", "paper-natural", "paper-large", "wgks", a `FullRange` or a `WGKS`.
     scale
-        For "auto": the grain of the classes in pixels, from 0.5 to 128, in place of the chosen one.
+        For "auto": the radius in pixels over which neighbours vote, from 0.5 to 128, if not the chosen one.
         Larger gives smoother classes, and takes coarser patterns as one texture.
     flatten
         Whether to even out each image's lighting first. With None, "auto" does where uneven light
@@ -67,6 +66,8 @@ def segment(
         A connected piece of fewer pixels joins a neighbour. With `regions`, the default is the method's own.
     smooth
         For a video: this odd number of frames vote on each pixel, where the picture stands still.
+    slices
+        Take a volume slice by slice, with one 2-D Model, as suits slices that are thick or not aligned.
     mask
         True where pixels count. Pixels with NaN or infinity in any channel never count.
     channel_axis
@@ -87,6 +88,10 @@ def segment(
     labels
         Unsigned integers of the image's spatial shape: 1..k from dark to bright, and 0 where excluded.
 
+    References
+    ----------
+    `FullRange` and `WGKS` cite their papers. "auto" builds on both.
+
     Examples
     --------
     >>> import farcut, skimage.data
@@ -95,13 +100,16 @@ def segment(
     ((400, 600), [1, 2, 3])
     """
     settings = resolve(method, scale=scale)
-    check_finishing(image, regions, min_size, smooth)
-    if isinstance(settings, FullRange) and settings.whole_image:
-        raster = as_raster(image, mask, channel_axis, spacing)
-        classes = solve_whole(raster, n_classes, settings, rng, flatten, checked_device(device)).labels
-        return split(classes, min_size=min_size or 1).labels if regions else without_specks(classes, min_size)
     view: dict[str, Any] = {"mask": mask, "channel_axis": channel_axis, "spacing": spacing}
-    model = Fitter(_rasters_of(image, **view), settings, rng, flatten, device=checked_device(device))(n_classes)
+    check_finishing(image, regions, min_size, smooth)
+    device = checked_device(device)
+    if isinstance(settings, FullRange) and settings.whole_image and not slices:
+        classes = solve_whole(as_raster(image, **view), n_classes, settings, rng, flatten, device).labels
+        if regions:
+            return split(classes, min_size=min_size or 1).labels
+        return as_result(without_specks(classes, min_size))
+    view["slices"] = slices
+    model = Fitter(_rasters_of(image, **view), settings, rng, flatten, device=device)(n_classes)
     return model.predict(image, regions=regions, min_size=min_size, smooth=smooth, progress=progress, **view)
 
 
@@ -113,6 +121,7 @@ def fit(
     scale: float | None = None,
     flatten: bool | None = None,
     match_brightness: bool = False,
+    slices: bool = False,
     mask: ArrayLike | Sequence[ArrayLike | None] | None = None,
     channel_axis: ChannelAxis = "auto",
     spacing: Sequence[float] | None = None,
@@ -125,6 +134,11 @@ def fit(
     `match_brightness` gives every image, also those predicted later, the brightness and contrast of the
     first. Use it if those were set anew for each image, and all hold two or more of the same phases.
 
+    Returns
+    -------
+    model
+        It gives every image the same classes under the same numbers.
+
     Examples
     --------
     >>> import farcut, skimage.data
@@ -133,18 +147,8 @@ def fit(
     >>> model.predict(right).shape
     (500, 741)
     """
-    return fitter(
-        images,
-        method=method,
-        scale=scale,
-        flatten=flatten,
-        match_brightness=match_brightness,
-        mask=mask,
-        channel_axis=channel_axis,
-        spacing=spacing,
-        rng=rng,
-        device=device,
-    )(n_classes)
+    rasters, settings = _as_rasters(images, slices, mask, channel_axis, spacing), resolve(method, scale=scale)
+    return Fitter(rasters, settings, rng, flatten, match_brightness, checked_device(device))(n_classes)
 
 
 def fitter(
@@ -154,13 +158,19 @@ def fitter(
     scale: float | None = None,
     flatten: bool | None = None,
     match_brightness: bool = False,
+    slices: bool = False,
     mask: ArrayLike | Sequence[ArrayLike | None] | None = None,
     channel_axis: ChannelAxis = "auto",
     spacing: Sequence[float] | None = None,
     rng: Seed = 0,
     device: str = "cpu",
 ) -> Fitter:
-    """`fit`, with k left open. Each further k reuses the sample and the words, and so takes less time.
+    """Prepare a `fit` with k left open.
+
+    Returns
+    -------
+    fitter
+        Call it with k to get a Model. Each further k reuses the sample and the words, and so takes less time.
 
     Examples
     --------
@@ -169,29 +179,34 @@ def fitter(
     >>> fit(2).n_classes, fit(3).n_classes
     (2, 3)
     """
-    rasters, settings = _as_rasters(images, mask, channel_axis, spacing), resolve(method, scale=scale)
+    rasters, settings = _as_rasters(images, slices, mask, channel_axis, spacing), resolve(method, scale=scale)
     return Fitter(rasters, settings, rng, flatten, match_brightness, checked_device(device))
 
 
 def _as_rasters(
-    images: Any, mask: Any, channel_axis: ChannelAxis, spacing: Sequence[float] | None
+    images: Images, slices: bool, mask: object, channel_axis: ChannelAxis, spacing: Sequence[float] | None
 ) -> list[Raster]:
     batch, masks = _as_list(images), [None] if mask is None else _as_list(mask)
     if len(masks) not in (1, len(batch)):
         raise FarcutError(f"there are {len(batch)} images but {len(masks)} masks")
     pairs = zip(batch, masks * (len(batch) // len(masks)), strict=True)
-    return [raster for image, own in pairs for raster in _rasters_of(image, own, channel_axis, spacing)]
+    return [raster for image, own in pairs for raster in _rasters_of(image, slices, own, channel_axis, spacing)]
 
 
 def _rasters_of(
-    image: Any, mask: Any, channel_axis: ChannelAxis, spacing: Sequence[float] | None
+    image: ArrayLike | Image | Video,
+    slices: bool,
+    mask: ArrayLike | None,
+    channel_axis: ChannelAxis,
+    spacing: Sequence[float] | None,
 ) -> list[Raster]:
     frames = image.sample() if isinstance(image, Video) else [image]
-    return [as_raster(frame, mask, channel_axis, spacing) for frame in frames]
+    rasters = [as_raster(frame, mask, channel_axis, spacing) for frame in frames]
+    return [part for each in rasters for part in (each.slices() if slices and len(each.shape) == 3 else [each])]
 
 
 def _as_list(items: Any) -> list[Any]:
-    """A list of arrays as it is, and anything else, nested lists of numbers too, as a list of one."""
+    """Keep a list of arrays, and make anything else, nested lists of numbers too, a list of one."""
     first = items[0] if isinstance(items, list | tuple) and items else 0
     return [items] if isinstance(first, list | tuple) or np.isscalar(first) else list(items)
 
@@ -206,6 +221,11 @@ def problem(
     rng: Seed = 0,
 ) -> Problem:
     """Build the words and the affinity of one whole image. The options are those of `farcut.segment`.
+
+    Returns
+    -------
+    problem
+        The graph of the image's pixels, whose `solve` gives the eigenvectors and the classes.
 
     Examples
     --------

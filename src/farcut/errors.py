@@ -1,6 +1,7 @@
 """What farcut raises and warns with."""
 
 import math
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from numbers import Integral, Real
@@ -14,14 +15,18 @@ class FarcutWarning(UserWarning):
     """The result is valid, but is not quite what was asked for."""
 
 
+def warn(message: str, stacklevel: int = 1) -> None:
+    warnings.warn(message, FarcutWarning, stacklevel + 1)
+
+
 def about(path: object, reason: str) -> str:
-    """A message that begins with the file's name, once."""
+    """Begin a message with the file's name, unless it already does."""
     return f"{path}: {reason.removeprefix(f'{path}: ')}"
 
 
 @contextmanager
 def needing(purpose: str, extra: str) -> Iterator[None]:
-    """Around the import of what an extra installs."""
+    """Name the extra that is missing if an import within fails."""
     try:
         yield
     except ModuleNotFoundError as error:

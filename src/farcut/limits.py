@@ -4,13 +4,13 @@ MAX_CLASSES = 255
 MAX_CHANNELS = 1024
 MAX_PIXELS = 2**38
 MAX_WORDS = 4096
-"""Over all the dictionaries of a method."""
+"""This counts the words of all the dictionaries of a method."""
 MAX_FEATURE_LENGTH = 4096
-"""Values in one patch: its pixels times the channels."""
+"""This bounds the pixels of a patch times the channels."""
 MAX_EXACT_VALUES = 2**26
-"""Pixels × (classes, at least 6, + word maps) in a whole-image solve. Each takes about 130 bytes."""
+"""A whole-image solve holds pixels × (classes, at least 6, + word maps) values, of about 130 bytes each."""
 MAX_FILE_VALUES = 2**32
-"""Pixels times channels in a file that is read whole."""
+"""This bounds the pixels times the channels of a file that is read whole."""
 MAX_SMOOTHING = 31
-"""Frames that vote."""
+"""So many frames may vote."""
 MAX_MODEL_BYTES = 2**30

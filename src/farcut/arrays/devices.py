@@ -1,7 +1,7 @@
 """Where the per-pixel work runs. PyTorch is imported only if it is asked for."""
 
 import re
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ Kind = TypeVar("Kind", bound=np.generic)
 
 
 def checked_device(device: object) -> str:
-    """The name of a device that is there."""
+    """Return the name of a device, after checking that it is there."""
     if (name := str(device)) == CPU:
         return name
     if not re.fullmatch(r"cuda(:(0|[1-9][0-9]{0,3}))?|torch:cpu", name):
@@ -22,11 +22,8 @@ def checked_device(device: object) -> str:
     with needing(f"the device {name}", "gpu"):
         import torch
     if name.startswith("cuda") and int(name[5:] or 0) >= (count := torch.cuda.device_count()):
-        reason = (
-            f"finds {count} CUDA devices"
-            if torch.version.cuda or torch.version.hip
-            else "is a build without CUDA"
-        )
+        has_cuda = torch.version.cuda or torch.version.hip
+        reason = f"finds {count} CUDA devices" if has_cuda else "is a build without CUDA"
         raise FarcutError(f"the device {name} is not there: PyTorch {torch.__version__} {reason}")
     return name
 
@@ -35,11 +32,11 @@ def contiguous(array: NDArray[Kind]) -> NDArray[Kind]:
     return np.ascontiguousarray(array, like=array)
 
 
-def is_bytes_on_cpu(array: Any) -> bool:
-    """Such pixels have few enough values to be looked up."""
+def is_bytes_on_cpu(array: object) -> bool:
+    """Whether the pixels have few enough values to be looked up in a table."""
     return isinstance(array, np.ndarray) and array.dtype == np.uint8
 
 
-def at_once(count: int, like: Any) -> int:
+def at_once(count: int, like: object) -> int:
     """How much to work on in one go, if `count` suits a processor's cache. A GPU needs far more to be busy."""
-    return count * getattr(like, "appetite", 1)
+    return count * getattr(like, "batch_factor", 1)

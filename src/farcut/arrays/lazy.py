@@ -8,7 +8,7 @@ Item = TypeVar("Item")
 
 
 class Lazy(Sequence[Item], Generic[Source, Item]):
-    """`make` of each source, computed on demand. Only the latest is kept."""
+    """Each item is computed from its source on demand, by `make`. Only the latest is kept."""
 
     def __init__(self, sources: Sequence[Source], make: Callable[[Source], Item]) -> None:
         self._sources, self._make = sources, make

@@ -1,12 +1,12 @@
 """Dask arrays in and out. Dask does all the scheduling."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import dask.array as da
 import numpy as np
 from dask.array.overlap import ensure_minimum_chunksize, overlap
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from farcut.arrays.threads import serially
 from farcut.arrays.tiling import Shape, Window, grow
@@ -25,6 +25,9 @@ class OnDask(Windowed):
             return function(_window(block_info)[:rank], values)
 
         return OnDask(self.dask.map_blocks(apply, meta=np.empty((0,) * self.ndim, self.dtype)), rank)
+
+    def layer(self, z: int) -> "OnDask":
+        return OnDask(self.dask[z], self.rank - 1)
 
     def overlapping(
         self, function: Callable[..., NDArray[Any]], mask: "OnDask | None", depth: Shape, dtype: type
@@ -50,17 +53,17 @@ class OnDask(Windowed):
 
 def delayed_strips(array: Array, grid: list[Window]) -> list[Any]:
     heights = tuple(strip[0].stop - strip[0].start for strip in grid)
-    return list(_rechunked(array, (heights, *array.shape[1:])).to_delayed().ravel())
+    return list(da.asarray(_rechunked(array, (heights, *array.shape[1:]))).to_delayed().ravel())
 
 
-def joined_strips(parts: list[Any], grid: list[Window], like: Array, dtype: Any) -> Array:
+def joined_strips(parts: list[Any], grid: list[Window], like: Array, dtype: DTypeLike) -> NDArray[Any]:
     shapes = [(strip[0].stop - strip[0].start, *like.shape[1:]) for strip in grid]
     arrays = [da.from_delayed(part, shape, dtype) for part, shape in zip(parts, shapes, strict=True)]
-    return _rechunked(da.concatenate(arrays), like.chunks)
+    return _rechunked(da.concatenate(arrays), da.asarray(like).chunks)
 
 
-def _rechunked(array: Array, chunks: Any) -> Array:
-    return array.rechunk(chunks, method="tasks")
+def _rechunked(array: object, chunks: tuple[object, ...]) -> NDArray[Any]:
+    return cast(NDArray[Any], da.asarray(array).rechunk(chunks, method="tasks"))
 
 
 def _window(block_info: Any) -> Window:

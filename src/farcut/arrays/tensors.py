@@ -7,13 +7,14 @@ turns into one unasked, so whatever runs on CPU tensors keeps to the rules of a 
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import DTypeLike, NDArray
 
+from farcut.arrays.windowed import Array
 from farcut.errors import FarcutError
 from farcut.kernels import on_torch
 
@@ -25,19 +26,19 @@ _TORCH_TYPES |= {"int32": torch.int64, "uint32": torch.int64, "uint64": torch.fl
 
 
 @contextmanager
-def sending_to(name: str) -> Iterator[Callable[[NDArray[Any]], "Tensor"]]:
-    """Around the work on one tile. It gives the function that sends arrays to the device."""
+def sending_to(name: str) -> Iterator[Callable[[Array], NDArray[Any]]]:
+    """Give the function that sends arrays to the device, for the work on one tile."""
     device = torch.device(name.removeprefix("torch:"))
     try:
         with torch.inference_mode(), torch.autocast(device.type, enabled=False):
-            yield lambda array: Tensor(_sent(array, device))
+            yield lambda array: cast(NDArray[Any], Tensor(_sent(np.asarray(array), device)))
     except torch.OutOfMemoryError as error:
         raise FarcutError(f"the device {name} has too little free memory for one tile") from error
 
 
 class Tensor(NDArrayOperatorsMixin):
-    appetite = 128
-    """See `at_once`."""
+    batch_factor = 128
+    """A GPU takes so many times as much at once as suits a processor's cache."""
 
     def __init__(self, held: torch.Tensor) -> None:
         self.held, self.shape, self.ndim, self.size = held, tuple(held.shape), held.ndim, held.numel()
@@ -162,7 +163,7 @@ def _torch_type(dtype: DTypeLike) -> torch.dtype:
 
 
 def _sent(array: NDArray[Any], device: torch.device) -> torch.Tensor:
-    """It travels in its own type, and is widened there."""
+    """Send an array in its own type, and widen it on the device."""
     native = array.dtype.newbyteorder("=") if array.itemsize <= 8 else np.float64
     is_plain = all(stride >= 0 and stride % array.itemsize == 0 for stride in array.strides)
     array = array.astype(native, order="K" if is_plain else "C", copy=not is_plain)

@@ -19,7 +19,7 @@ _thread = threading.local()
 
 
 def parallel_map(function: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
-    """`function` of each job, in order, on ``NUMBA_NUM_THREADS`` threads. Nested calls run serially."""
+    """Apply `function` to each job, in order, on ``NUMBA_NUM_THREADS`` threads. Nested calls run serially."""
     jobs = list(jobs)
     n_threads = min(len(jobs), numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
     if n_threads <= 1 or hasattr(_thread, "is_worker"):
@@ -31,7 +31,7 @@ def parallel_map(function: Callable[[Job], Result], jobs: Iterable[Job]) -> list
 
 @contextmanager
 def serially() -> Iterator[None]:
-    """For a thread of someone else's pool, which already keeps the cores busy."""
+    """Start no threads within, as suits a thread of someone else's pool, which already keeps the cores busy."""
     before = vars(_thread).copy()
     _thread.is_worker = True
     try:

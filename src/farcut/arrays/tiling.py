@@ -28,10 +28,8 @@ def corner_of(window: Window) -> Shape:
 def grow(window: Window, margin: int | Sequence[int], shape: Shape) -> Window:
     """Widen `window` by `margin` on every side, as far as the grid goes."""
     margins = [margin] * len(shape) if isinstance(margin, int) else margin
-    return tuple(
-        slice(max(side.start - extra, 0), min(side.stop + extra, n))
-        for side, extra, n in zip(window, margins, shape, strict=True)
-    )
+    axes = zip(window, margins, shape, strict=True)
+    return tuple(slice(max(side.start - extra, 0), min(side.stop + extra, n)) for side, extra, n in axes)
 
 
 def within(inner: Window, outer: Window) -> Window:
@@ -46,6 +44,8 @@ def tiles(
 
     No axis is cut finer than `least`, and cuts fall on multiples of `step`.
     """
+    if math.prod(shape_of(window)) <= pixels:
+        return [window]
     shape = np.array(shape_of(window))
     most = np.maximum(shape // np.maximum(least, step), 1)
     counts = np.ones_like(shape)
@@ -64,12 +64,12 @@ def strips(window: Window, pixels: int) -> list[Window]:
 
 
 def blocks(shape: Shape, channels: int = 1, values: int = 2**24) -> list[Window]:
-    """For a pass over a whole image. Cuts fall where those of a file's chunks usually do."""
+    """Cut an image for a pass over all of it. Cuts fall where those of a file's chunks usually do."""
     return tiles(whole(shape), max(values // channels, 1), step=2 ** max(18 // len(shape) - channels // 64, 0))
 
 
 def overview(shape: Shape, channels: int = 1) -> Window:
-    """Every so many pixels, which make up about 4 million, or fewer with many channels."""
+    """Select about 4 million evenly spread pixels, or fewer with many channels."""
     return thinning(shape, 2**25 // max(channels, 8))
 
 

@@ -5,9 +5,9 @@ import mmap
 import os
 import tempfile
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -16,6 +16,8 @@ from farcut.arrays.tiling import Shape, Window, blocks, tiles, whole
 from farcut.errors import FarcutError
 
 Read = Callable[[Window], NDArray[Any]]
+Write = Callable[[Window, NDArray[Any]], None] | None
+Progress = Callable[[int, int], object]
 
 
 class Windowed:
@@ -24,14 +26,7 @@ class Windowed:
     dask: Any = None
     """The Dask array that it reads, if any."""
 
-    def __init__(
-        self,
-        shape: Shape,
-        dtype: DTypeLike,
-        rank: int,
-        read: Read,
-        write: Callable[[Window, Any], None] | None = None,
-    ) -> None:
+    def __init__(self, shape: Shape, dtype: DTypeLike, rank: int, read: Read, write: Write = None) -> None:
         self.shape, self.dtype, self.rank, self._read, self._write = shape, np.dtype(dtype), rank, read, write
         self.ndim, self.size = len(shape), math.prod(shape)
 
@@ -49,45 +44,59 @@ class Windowed:
         return max(self[block].max() for block in blocks(self.shape[: self.rank]))
 
     def mapped(self, function: Callable[[Window, NDArray[Any]], NDArray[Any]]) -> "Windowed":
-        """`function` of each window and its values, which keeps their shape and type."""
+        """Apply `function` lazily to each window and its values. It keeps their shape and type."""
         return Windowed(self.shape, self.dtype, self.rank, lambda window: function(window, self[window]))
+
+    def layer(self, z: int) -> "Windowed":
+        return Windowed(self.shape[1:], self.dtype, self.rank - 1, lambda w: self[(slice(z, z + 1), *w)][0])
 
     def _bounded(self, window: Window) -> Window:
         sides = (*window, *[slice(None)] * (self.rank - len(window)))
         return tuple(slice(*side.indices(n)) for side, n in zip(sides, self.shape, strict=False))
 
 
-Array = Any
-"""A NumPy array or a `Windowed` one, and where it is said, a Dask array."""
+Array = NDArray[Any] | Windowed
+"""Pixels or labels may be kept anywhere. Dask's arrays and our tensors take NumPy's calls, and its type."""
+Volume = TypeVar("Volume", bound=Array | None)
 
 
-def derived(function: Callable[..., Any], *arrays: Array) -> Array:
-    """A pixel-by-pixel `function` of arrays of one spatial shape. It is put off if any is Windowed."""
+def derived(function: Callable[..., NDArray[Any]], *arrays: Array) -> Array:
+    """Apply a pixel-by-pixel `function` to arrays of one spatial shape, lazily if any is Windowed."""
     lazy = next((array for array in arrays if isinstance(array, Windowed)), None)
     if lazy is None:
         return function(*arrays)
     probe = function(*(np.zeros((1,) * lazy.rank + array.shape[lazy.rank :], array.dtype) for array in arrays))
     shape = lazy.shape[: lazy.rank] + probe.shape[lazy.rank :]
-    return Windowed(
-        shape, probe.dtype, lazy.rank, lambda window: function(*(array[window] for array in arrays))
-    )
+    return Windowed(shape, probe.dtype, lazy.rank, lambda window: function(*(each[window] for each in arrays)))
 
 
-def in_all(masks: Sequence[Array]) -> Array:
+def in_all(masks: Sequence[Array]) -> Array | None:
+    """True where all the masks are, or None if there is none."""
     return derived(lambda *parts: reduce(np.logical_and, parts), *masks) if masks else None
 
 
-def layer(array: Array, z: int) -> Array:
-    """One slice of a volume."""
-    if not isinstance(array, Windowed):
-        return None if array is None else array[z]
-    return Windowed(array.shape[1:], array.dtype, array.rank - 1, lambda w: array[(slice(z, z + 1), *w)][0])
+def layer(array: Volume, z: int) -> Volume:
+    """Take one slice of a volume. None stays None."""
+    return cast(Volume, None if array is None else array.layer(z) if isinstance(array, Windowed) else array[z])
 
 
-def of_dense(
-    shape: Shape, dtype: DTypeLike, rank: int, read: Read, write: Callable[[Window, Any], None] | None = None
-) -> Windowed:
-    """From a `read` that takes no steps. The latest window with steps is kept, since it costs a whole pass."""
+def stacked(slices: Iterable[Array], most: int, like: Array | None, progress: Progress | None) -> Array:
+    """Stack at most so many slices into one volume, which is kept where `like` is."""
+    if like is not None and is_dask(unwrapped(like)):
+        import dask.array
+
+        return cast(NDArray[Any], dask.array.stack(list(slices)))
+    for count, part in enumerate(slices, 1):
+        if count == 1:
+            volume = blank(like, (most, *part.shape), part.dtype)
+        volume[slice(count - 1, count),] = np.asarray(part)
+        if progress:
+            progress(count, most)
+    return volume if count == most else volume[slice(count),]
+
+
+def of_dense(shape: Shape, dtype: DTypeLike, rank: int, read: Read, write: Write = None) -> Windowed:
+    """Wrap a `read` that takes no steps. The latest window with steps is kept, since it costs a whole pass."""
     latest: list[tuple[Window, NDArray[Any]]] = []
 
     def read_any(window: Window) -> NDArray[Any]:
@@ -109,8 +118,8 @@ def of_dense(
     return Windowed(shape, dtype, rank, read_any, write)
 
 
-def blank(like: Array, shape: Shape, dtype: DTypeLike) -> Array:
-    """Room for a result: in memory if `like` is, and else in a temporary file."""
+def blank(like: Array | None, shape: Shape, dtype: DTypeLike) -> Array:
+    """Make room for a result: in memory if `like` is, and else in a temporary file."""
     if not isinstance(like, Windowed):
         return np.empty(shape, dtype)
     file, size = tempfile.TemporaryFile(), math.prod(shape) * np.dtype(dtype).itemsize  # noqa: SIM115
@@ -118,24 +127,29 @@ def blank(like: Array, shape: Shape, dtype: DTypeLike) -> Array:
     def mapping() -> NDArray[Any]:  # anew each time, or its pages would add up in this process
         return np.ndarray(shape, dtype, mmap.mmap(file.fileno(), size))
 
-    result = of_dense(
-        shape, dtype, len(shape), lambda w: mapping()[w].copy(), lambda w, v: mapping().__setitem__(w, v)
-    )
+    def write(window: Window, values: NDArray[Any]) -> None:
+        mapping()[window] = values
+
+    result = of_dense(shape, dtype, len(shape), lambda window: mapping()[window].copy(), write)
     weakref.finalize(result, file.close)
     try:
         file.truncate(size)
         if hasattr(os, "posix_fallocate"):  # a mapping that runs out of disk kills the process
             os.posix_fallocate(file.fileno(), 0, size)
     except OSError as error:
-        raise FarcutError(
-            f"cannot keep {size:,} bytes in {tempfile.gettempdir()}: {error.strerror}. Set TMPDIR elsewhere"
-        ) from error
+        reason = f"cannot keep {size:,} bytes in {tempfile.gettempdir()}: {error.strerror}"
+        raise FarcutError(f"{reason}. Set TMPDIR elsewhere") from error
     return result
 
 
 def unwrapped(array: Array) -> Array:
     """The Dask array behind a Windowed one, so that indexing computes nothing. Others stay as they are."""
     return array.dask if isinstance(array, Windowed) and array.dask is not None else array
+
+
+def as_result(array: Array) -> NDArray[Any]:
+    """An array as the public functions declare it. A streamed one stays in its file, and NumPy takes it too."""
+    return cast(NDArray[Any], array)
 
 
 def is_dask(array: object) -> bool:

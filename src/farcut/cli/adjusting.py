@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from farcut.arrays.kinds import Mask
+from farcut.arrays import Mask
 from farcut.arrays.lazy import Lazy
 from farcut.arrays.tiling import Window, shape_of, tiles, within
 from farcut.arrays.windowed import Array, Windowed, in_all, of_dense
@@ -38,7 +38,7 @@ def remembered(reading: Reading) -> dict[str, str]:
 
 
 def recalled(reading: Reading, options: Mapping[str, str]) -> Reading:
-    """`reading`, with a Model's options for those that are not given."""
+    """Fill in the options that are not given from a Model's."""
     missing = [name for name in _REMEMBERED if name in options and getattr(reading, name) is None]
     return replace(reading, **{name: _REMEMBERED[name](options[name]) for name in missing})
 
@@ -50,9 +50,9 @@ class Adjuster:
         self.reading = reading
         self._spacing = None if reading.spacing is None else _parse_spacing(reading.spacing)
         has_many = reading.mask and is_folder(reading.mask)
-        self.mask_paths = (
-            [] if not reading.mask else files_in(reading.mask, IMAGE_SUFFIXES) if has_many else [reading.mask]
-        )
+        self.mask_paths = [reading.mask] if reading.mask else []
+        if reading.mask and has_many:
+            self.mask_paths = files_in(reading.mask, IMAGE_SUFFIXES)
         self._masks = Lazy(self.mask_paths, lambda path: read_mask(path, axes=reading.axes))
         if reading.mask and not has_many:
             self._masks[0]  # a bad one stops the command once, and not each input
@@ -76,15 +76,13 @@ class Adjuster:
             return 0
         stem = stem_of(path)
         own = [i for i, mask in enumerate(self.mask_paths) if stem_of(mask).removesuffix("_mask") == stem]
-        if len(own) != 1:
-            raise FarcutError(
-                f"{self.reading.mask} holds {len(own)} masks named {stem} or {stem}_mask, not one"
-            )
+        if (count := len(own)) != 1:
+            raise FarcutError(f"{self.reading.mask} holds {count} masks named {stem} or {stem}_mask, not one")
         return own[0]
 
 
 def _fitted(mask: Array, image: Image) -> Array:
-    """A mask may be drawn at full resolution for a level of a pyramid, and on one slice for a volume."""
+    """Fit a mask that is drawn at full resolution to a level of a pyramid, or one of a slice to a volume."""
     shape = image.shape[-mask.ndim :]
     if mask.shape not in (shape, (image.full_shape or ())[-mask.ndim :]):
         raise FarcutError(f"the mask has shape {mask.shape}, but the image has shape {image.shape}")

@@ -14,7 +14,7 @@ from farcut.arrays.threads import serially
 from farcut.arrays.tiling import Window
 from farcut.errors import FarcutError
 from farcut.images.raster import Raster
-from farcut.images.work import Compute, Runner
+from farcut.images.tile_plan import Compute, Runner
 
 _PATIENCE = 10  # seconds
 _NEEDS_CERTIFICATES = "TLS needs certificates, which Dask takes from distributed.comm.tls in its configuration"

@@ -11,11 +11,11 @@ from farcut.cli.destination import one_file
 from farcut.cli.options import Fitting, Reading, Writing
 from farcut.cli.record import Run
 from farcut.cli.segmenting import segment_files
-from farcut.methods.named import METHODS
+from farcut.settings import METHODS
 
 
 def mosaic() -> tuple[NDArray[np.uint8], NDArray[np.intp]]:
-    """Brick, grass and gravel, each in two places, and which is where."""
+    """Lay out brick, grass and gravel, each in two places, and say which is where."""
     distant_grass = np.pad(skimage.data.grass()[::2, ::2], (0, 256), "symmetric")
     textures = [skimage.data.brick(), distant_grass, skimage.data.gravel()]
     rows, columns = np.mgrid[:512, :512] - 256

@@ -19,10 +19,10 @@ from farcut.cli.outputs import Outputs, check_folder
 from farcut.cli.record import Record, Result, Run
 from farcut.cli.staging import Staging
 from farcut.io.drafts import digest
-from farcut.io.model_file import load
 from farcut.io.names import location, stem_of
 from farcut.io.tables import table_lines, write_joined
-from farcut.model.base import Model
+from farcut.model.model import Model
+from farcut.model.reports import load
 from farcut.regions.measuring import Row
 
 _WORK_PER_PUBLICATION = 20  # so that rewriting ever longer tables takes at most a twentieth of a run
@@ -37,7 +37,7 @@ class Draft:
     endings: list[str] = field(default_factory=list)
     models: Sequence[Model] = ()
     rows: dict[str, list[Row]] = field(default_factory=dict)
-    """By the name of their table."""
+    """The rows of each table, by its name."""
 
     def path(self, ending: str) -> Path:
         """Where to write one of its files. The labels are asked for first."""
@@ -87,9 +87,8 @@ class Destination:
             self._stems, names, listed = holdings.stems(wanted), [*outputs.tables], holdings.record.checksums
             holdings.protected.check([outputs.record, *(outputs.folder / name for name in names)])
             for index, stem in self._stems.items():
-                holdings.protected.check(
-                    possible := [outputs.folder / (stem + e) for e in outputs.possible_endings]
-                )
+                possible = [outputs.folder / (stem + ending) for ending in outputs.possible_endings]
+                holdings.protected.check(possible)
                 if any(path.name not in listed and os.path.lexists(path) for path in possible):
                     names += [stem + ending for ending in endings_of(index)]
             holdings.replaceable([*names, *holdings.stale(self._stems)], self._overwrite)
@@ -99,7 +98,7 @@ class Destination:
             print(f"the earlier results in {outputs.folder} stay until all the new ones are ready")
 
     def earlier_models(self) -> list[Model]:
-        """Those of an input that is done, so that a run carries on with the same classes. There may be none."""
+        """Load the Models of an input that is done, if any, so that a run carries on with the same classes."""
         results = [*self._waiting.values(), *self._holdings.done().values()]
         found = {
             name: folder / name

@@ -51,9 +51,8 @@ def _score(
 ) -> tuple[Scores, dict[str, float]]:
     found = [labels for path in paths for labels in read_segmentations(path, Selection(axes))]
     if len(found) > 1:
-        raise FarcutError(
-            f"{' and '.join(map(str, paths))}: there are {len(found)} segmentations to score, not one"
-        )
+        names = " and ".join(map(str, paths))
+        raise FarcutError(f"{names}: there are {len(found)} segmentations to score, not one")
     truths = [each for path in truth for each in read_segmentations(path, Selection(axes))]
     pixels = image and read(image, axes=axes)
     with naming(paths[0]):
@@ -74,10 +73,8 @@ def _by_name(folder: Path, suffixes: Sequence[str]) -> dict[str, list[Path]]:
     for path in [path for path in paths if _MARK.search(path.stem)] or paths:
         named[_name(path)].append(path)
     for inner in sorted(filter(Path.is_dir, folder.iterdir())):
-        if inner.name not in named and (
-            own := [p for p in files_in(inner, suffixes) if _name(p) == inner.name]
-        ):
-            named[inner.name] = own
+        if own := [path for path in files_in(inner, suffixes) if _name(path) == inner.name]:
+            named.setdefault(inner.name, own)
     if not named:
         raise FarcutError(f"{folder} holds no file that ends in {', '.join(suffixes)}")
     return dict(sorted(named.items()))

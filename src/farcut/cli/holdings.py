@@ -57,9 +57,8 @@ class Holdings:
     def stale(self, redone: Iterable[int]) -> set[str]:
         """The recorded files that go once those inputs have new results. What this run reads stays."""
         kept = {name for result in self.staying(redone) for name in result.checksums}
-        return {
-            name for name in self.record.checksums.keys() - kept if self._folder / name not in self.protected
-        }
+        gone = self.record.checksums.keys() - kept
+        return {name for name in gone if self._folder / name not in self.protected}
 
     def stems(self, wanted: Mapping[int, str]) -> dict[int, str]:
         """The stem of each input's files. One that has had a result keeps its stem."""

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -17,23 +17,14 @@ from farcut.cli.options import Reading, numbers
 from farcut.cli.record import RECORD, Record
 from farcut.errors import FarcutError
 from farcut.images.accepting import as_raster
-from farcut.images.depth import Depth
 from farcut.images.image import Image
 from farcut.images.raster import NOTHING_VALID, Raster
 from farcut.images.video import Video
-from farcut.io.names import (
-    IMAGE_SUFFIXES,
-    VIDEO_SUFFIXES,
-    contents,
-    in_order,
-    is_folder,
-    is_zarr,
-    location,
-    stem_of,
-)
+from farcut.io.names import INPUT_SUFFIXES, contents, in_order, is_folder, is_zarr, location, stem_of
 from farcut.io.reading import read
 from farcut.io.stored import Selection
 from farcut.io.videos import is_video, read_video
+from farcut.stages.brightness import ValueRange
 
 _RESULT = re.compile(r"(.+?)(-\d+)?(_k\d+)?_(labels|overlay|mean|confidence|sheet)")
 
@@ -49,28 +40,26 @@ class Batch:
             "bands": None if reading.bands is None else numbers(reading.bands),
             "series": reading.series,
         }
-        self._adjusted = Adjuster(reading)
+        self._selection, self._adjusted = Selection(**self._wanted), Adjuster(reading)
         groups = {each: self._images_in(each) for each in inputs if is_folder(each)}
         self.sequences = self._sequences(inputs, groups) if reading.as_frames else {}
         """The files of each video that is made of frames, by their folder."""
-        homes = {path: folder for folder, paths in self.sequences.items() for path in paths}
-        found = [homes.get(path, path) for each in inputs for path in groups.get(each, [each])]
+        folders = {path: folder for folder, paths in self.sequences.items() for path in paths}
+        found = [folders.get(path, path) for each in inputs for path in groups.get(each, [each])]
         self.paths = list({location(path): path for path in found}.values())
-        self.other_paths = [*self._adjusted.mask_paths, *homes]
-        self._is_video = cache(
-            partial(is_video, selection=Selection(**self._wanted), any_stack=False)
-        )  # it opens the file
+        self.other_paths = [*self._adjusted.mask_paths, *folders]
+        self._is_video = cache(partial(is_video, selection=self._selection, any_stack=False))  # it opens files
         self.videos = Lazy(self.paths, self._video)
-        """None for an image."""
+        """Each input's video, or None if it is an image."""
         self.images = Lazy(range(len(self.paths)), self._image)
-        """Of a video, the first frame."""
+        """Each input's image, or the first frame of its video."""
         self.parts = Lazy(range(len(self.paths)), self._parts)
         """A volume's slices, or the frames of a video that are fitted to."""
         self._announced: set[int] = set()
         self._counts: dict[int, int] = {}
 
     def usable(self, done: Container[int] = ()) -> Iterator[int]:
-        """The index of each file that is not done, reads and has a valid pixel. How it reads is said once."""
+        """Yield the index of each file that is not done and has a valid pixel. How it reads is said once."""
         for index, path in enumerate(self.paths):
             if path in self.failures or index in done:
                 continue
@@ -82,7 +71,7 @@ class Batch:
     def of_one_kind(
         self, slices: bool, check: Callable[[Image, Video | None], object] = lambda *_: None
     ) -> list[int]:
-        """Those of the commonest dimensions, channels and depth, which can share a Model."""
+        """Pick the files of the commonest dimensions, channels and range, which can share a Model."""
         kinds = {}
         for index in self.usable():
             with self.failures.noting(self.paths[index]):
@@ -91,14 +80,13 @@ class Batch:
                 kinds[index] = _kind(as_raster(self.images[index]), slices)
         if not kinds:
             return []
-        counts = Counter((form, depth.dtype) for form, depth in kinds.values())
-        form, depth = max(kinds.values(), key=lambda kind: counts[kind[0], kind[1].dtype])
-        for index, (own, own_depth) in kinds.items():
-            if own != form or not depth.suits(own_depth):
-                ours, theirs = (own, form) if own != form else (own_depth, depth)
-                self.failures.note(
-                    self.paths[index], f"it is {ours}, and others are {theirs}: segment it by itself"
-                )
+        counts = Counter((form, values.dtype) for form, values in kinds.values())
+        form, values = max(kinds.values(), key=lambda kind: counts[kind[0], kind[1].dtype])
+        for index, (own, own_values) in kinds.items():
+            if own != form or not values.suits(own_values):
+                ours, theirs = (own, form) if own != form else (own_values, values)
+                reason = f"it is {ours}, and others are {theirs}: segment it by itself"
+                self.failures.note(self.paths[index], reason)
         return [index for index in kinds if self.paths[index] not in self.failures]
 
     def rasters(self, indices: Sequence[int], slices: bool) -> Sequence[Raster]:
@@ -111,7 +99,7 @@ class Batch:
         return Lazy([(i, part) for i in indices for part in range(self._count(i, slices)) or [None]], raster)
 
     def _count(self, index: int, slices: bool) -> int:
-        """Of a file's parts, or 0 if it is taken whole."""
+        """Count a file's parts, or give 0 if it is taken whole."""
         if index not in self._counts:
             is_cut = self.videos[index] or (slices and len(self.images[index].shape) == 3)
             self._counts[index] = len(self.parts[index]) if is_cut else 0
@@ -131,11 +119,8 @@ class Batch:
 
     def _images_in(self, folder: Path) -> list[Path]:
         """The images and videos in a folder. Whatever else it holds is named."""
-        ours, masks = (
-            Record.read(folder / RECORD).checksums,
-            {path.resolve() for path in self._adjusted.mask_paths},
-        )
-        found = contents(folder)
+        ours, found = Record.read(folder / RECORD).checksums, contents(folder)
+        masks = {path.resolve() for path in self._adjusted.mask_paths}
         if recorded := [path.name for path in found if path.name in ours]:
             print(f"{folder}: skipped as results on record: {some_of(recorded, 4)}")
             found = [path for path in found if path.name not in ours and path.name != RECORD]
@@ -144,26 +129,24 @@ class Batch:
         for path in found:
             if is_folder(path):
                 by_reason["as folders"].append(path)
-            elif path.suffix.lower() not in IMAGE_SUFFIXES + VIDEO_SUFFIXES and not is_zarr(path):
+            elif path.suffix.lower() not in INPUT_SUFFIXES and not is_zarr(path):
                 by_reason["for their endings"].append(path)
+            elif path in results:
+                by_reason["as results"].append(path)
             else:
-                by_reason[
-                    "as results" if path in results else "as masks" if path.resolve() in masks else ""
-                ].append(path)
+                by_reason["as masks" if path.resolve() in masks else ""].append(path)
         taken = by_reason.pop("", [])
         for reason, paths in by_reason.items():
             print(f"{folder}: skipped {reason}: {', '.join(path.name for path in paths)}")
         if not taken:
-            raise FarcutError(
-                f"{folder} holds no input that ends in {', '.join(IMAGE_SUFFIXES + VIDEO_SUFFIXES)}"
-            )
+            raise FarcutError(f"{folder} holds no input that ends in {', '.join(INPUT_SUFFIXES)}")
         return taken
 
     def _sequences(self, inputs: Sequence[Path], groups: dict[Path, list[Path]]) -> dict[Path, list[Path]]:
         """A folder's single images are one video, whether it was named or they were."""
         sequences: dict[Path, set[Path]] = defaultdict(set)
         for path in (path for each in inputs for path in groups.get(each, [each])):
-            if not is_video(path, Selection(**self._wanted), any_stack=True):
+            if not is_video(path, self._selection, any_stack=True):
                 sequences[path.parent].add(path)
         return {folder: in_order(paths) for folder, paths in sequences.items() if len(paths) > 1}
 
@@ -176,8 +159,7 @@ class Batch:
 
     def _image(self, index: int) -> Image:
         if video := self.videos[index]:
-            first: Image = next(iter(video))
-            return first
+            return cast(Image, next(iter(video)))
         return self._adjusted(self.paths[index], read(self.paths[index], stream=True, **self._wanted))
 
 
@@ -195,6 +177,6 @@ def _excluded(raster: Raster) -> str:
     return f"; {max(100 * share, 0.01):.3g}% of the pixels are excluded" if share else ""
 
 
-def _kind(raster: Raster, slices: bool) -> tuple[str, Depth]:
+def _kind(raster: Raster, slices: bool) -> tuple[str, ValueRange]:
     channels = f"{raster.n_channels} channel{'s' * (raster.n_channels > 1)}"
-    return f"{2 if slices else len(raster.shape)}-D with {channels}", Depth.of(raster)
+    return f"{2 if slices else len(raster.shape)}-D with {channels}", ValueRange.of(raster)

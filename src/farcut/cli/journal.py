@@ -15,13 +15,13 @@ JOURNAL = "journal.json"
 
 @dataclass(frozen=True)
 class Journal:
-    """It lies in a hidden folder of drafts, within the folder that it changes."""
+    """One change. It is kept in a hidden folder of drafts, within the folder that it changes."""
 
     found: dict[str, str]
     """The SHA-256 of each file that may go. One that has changed since then stays."""
     removed: list[str]
     added: dict[str, str]
-    """By name, the draft that gets it."""
+    """The draft that gets each name."""
 
     def commit(self, drafts: Path) -> None:
         remove(trash := drafts / "trash")
@@ -48,17 +48,16 @@ class Journal:
         raise FarcutError(f"{path} is damaged: delete it, and run the command again")
 
     def _apply(self, drafts: Path) -> None:
-        """Every step can be taken twice."""
+        """Make the change, in steps that can each be taken twice."""
         folder = drafts.parent
         for name in self.removed:
             if not os.path.lexists(trash := drafts / "trash" / name) and self._may_go(folder / name):
                 remove_caches(folder / name)
                 (folder / name).rename(trash)
         for name, draft in self.added.items():
-            if (drafts / draft).exists() and (
-                not os.path.lexists(folder / name) or self._may_go(folder / name)
-            ):
-                put_in_place(drafts / draft, folder / name)
+            target = folder / name
+            if (drafts / draft).exists() and (not os.path.lexists(target) or self._may_go(target)):
+                put_in_place(drafts / draft, target)
         (drafts / JOURNAL).unlink()
 
     def _may_go(self, path: Path) -> bool:

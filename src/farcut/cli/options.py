@@ -10,20 +10,18 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-from farcut.methods.full_range.settings import FEATURES, SIMILARITIES
-from farcut.methods.named import METHODS, Method, resolve
+from farcut.settings import FEATURES, METHODS, SIMILARITIES, Method, resolve
 
 Inputs = Annotated[list[Path], Argument(metavar="INPUT", help="Images, videos, or folders of them.")]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A file from farcut fit.")]
 Axes = Annotated[str | None, Option(help="The axes of a TIFF that does not name them, as in ZYX, CYX or TYX.")]
 Overwrite = Annotated[
-    bool,
-    Option("--overwrite", help="Also replace files that farcut did not write, or that were changed since."),
+    bool, Option("--overwrite", help="Also replace files that farcut did not write, or that changed since.")
 ]
 
 
 def numbers(text: str) -> list[int]:
-    """From a list such as 1,4..6."""
+    """Parse a list such as 1,4..6."""
     found: list[int] = []
     for part in text.split(","):
         if not (match := re.fullmatch(r"(-?\d{1,9})(?:(?:\.\.|-)(\d{1,4}))?", part.strip())):
@@ -78,7 +76,7 @@ class Fitting:
         ),
     ] = None
     scale: Annotated[
-        float | None, Option(help="The grain of the classes in pixels, if not the chosen one.")
+        float | None, Option(help="The radius in pixels over which neighbours vote, if not the chosen one.")
     ] = None
     flatten: Annotated[
         bool | None,
@@ -109,11 +107,7 @@ class Fitting:
 class Writing:
     out: Annotated[
         Path,
-        Option(
-            "-o",
-            "--out",
-            help="A folder; a .png, .tif or .zarr for labels alone; an .mp4 for an overlay alone.",
-        ),
+        Option("-o", "--out", help="A folder; a .png, .tif or .zarr for labels alone; an .mp4 for an overlay."),
     ] = Path("farcut-out")
     regions: Annotated[bool, Option("--regions", help="Number each connected piece of a class.")] = False
     min_size: Annotated[float | None, Option(min=0, help="A piece of fewer pixels joins a neighbour.")] = None
@@ -122,15 +116,11 @@ class Writing:
     smooth: Annotated[
         int, Option(metavar="FRAMES", help="In a video, this odd number of frames vote on each still pixel.")
     ] = 1
-    device: Annotated[str, Option(metavar="D", help="Where the pixels are labelled: cpu, cuda or cuda:N.")] = (
-        "cpu"
-    )
+    device: Annotated[str, Option(metavar="D", help="Where pixels are labelled: cpu, cuda or cuda:N.")] = "cpu"
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Label the tiles on this Dask cluster.")
     ] = None
-    geojson: Annotated[bool, Option("--geojson", help="Also write the regions' outlines, as for QuPath.")] = (
-        False
-    )
+    geojson: Annotated[bool, Option("--geojson", help="Also write regions' outlines, as for QuPath.")] = False
     overwrite: Overwrite = False
 
 
@@ -173,9 +163,7 @@ class Settings:
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer the fields of a command's dataclass parameters, and hand the command the dataclasses."""
     own = inspect.signature(command).parameters
-    groups: dict[str, Any] = {
-        name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)
-    }
+    groups: dict[str, Any] = {name: p.annotation for name, p in own.items() if is_dataclass(p.annotation)}
     spread = [
         parameter.replace(kind=parameter.KEYWORD_ONLY)
         for name, each in own.items()
@@ -184,10 +172,9 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(**given: Any) -> None:
-        made = {
-            name: kind(**{f.name: given.pop(f.name) for f in fields(kind)}) for name, kind in groups.items()
-        }
-        command(**made, **given)
+        for name, kind in groups.items():
+            given[name] = kind(**{field.name: given.pop(field.name) for field in fields(kind)})
+        command(**given)
 
     run.__signature__ = inspect.Signature(spread)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in spread}

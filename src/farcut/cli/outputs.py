@@ -9,7 +9,7 @@ from typing import Self
 
 from farcut.cli.record import RECORD, Result
 from farcut.errors import FarcutError
-from farcut.io.names import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from farcut.io.names import INPUT_SUFFIXES, VIDEO_SUFFIXES
 from farcut.io.writing import check_label_name
 
 _FORMATS = ".png", ".tif", ".zarr"
@@ -29,7 +29,7 @@ class Outputs:
     @classmethod
     def of(cls, out: Path, n_inputs: int, ks: Sequence[int | None]) -> Self:
         suffix = out.suffix.lower()
-        if suffix != ".zarr" and (suffix not in IMAGE_SUFFIXES + VIDEO_SUFFIXES or out.is_dir()):
+        if suffix != ".zarr" and (suffix not in INPUT_SUFFIXES or out.is_dir()):
             return cls(out, None, tuple(f"_k{k}" for k in ks) if len(ks) > 1 else ("",))
         if (count := n_inputs * len(ks)) > 1:
             raise FarcutError(f"{out} is one file, but there are {count} results: give -o a folder")
@@ -54,7 +54,7 @@ class Outputs:
 
     @property
     def possible_endings(self) -> list[str]:
-        """Those of any input, with any options."""
+        """The endings that any input could get, with any options."""
         if self.file:
             return [self.file.suffix, f"_confidence{self.file.suffix}", ".geojson"]
         maps = [f"_{kind}{suffix}" for kind in ("labels", "confidence") for suffix in _FORMATS]
@@ -113,5 +113,5 @@ def _identity(path: Path) -> tuple[int, int] | None:
 
 
 def _folded(name: str) -> str:
-    """Some file systems ignore case, and how an accent is composed."""
+    """Fold a name as the file systems do that ignore case, and how an accent is composed."""
     return unicodedata.normalize("NFC", name).casefold()

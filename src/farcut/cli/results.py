@@ -1,6 +1,5 @@
 """Label one image, and write all that comes of it."""
 
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -11,29 +10,28 @@ from pathlib import Path
 import numpy as np
 
 from farcut.arrays.devices import checked_device
-from farcut.arrays.kinds import Floats, Labels
 from farcut.arrays.threads import parallel_map
-from farcut.arrays.windowed import Windowed, blank
+from farcut.arrays.windowed import Array, Progress, Windowed
 from farcut.cli.destination import Draft
 from farcut.cli.options import Writing
 from farcut.cli.outputs import Outputs, table_name
 from farcut.cli.video_results import check_video, label_video, video_endings
-from farcut.errors import FarcutError, FarcutWarning, needing
+from farcut.errors import FarcutError, needing, warn
 from farcut.images.accepting import as_raster
 from farcut.images.image import Image
+from farcut.images.tile_plan import Runner
 from farcut.images.video import Video
-from farcut.images.work import Progress, Runner
 from farcut.io.geojson import check_outlines, write_geojson
 from farcut.io.names import is_zarr
-from farcut.io.pictures import write_legend, write_means, write_overlay
-from farcut.io.sheet import contact_sheet, panel
+from farcut.io.pictures import contact_sheet, panel, write_legend, write_means, write_overlay
 from farcut.io.tables import write_table
 from farcut.io.writing import PNG_LABELS, check_label_name, write_confidence, write_jpeg, write_labels
-from farcut.model.base import Model
-from farcut.model.finishing import check_min_size
-from farcut.model.smoothing import check_span
+from farcut.model.model import Model
+from farcut.model.video import check_span
 from farcut.regions.measuring import Row, measure
-from farcut.regions.splitting import Regions, split
+from farcut.regions.splitting import Regions, check_min_size, split
+
+_PICTURES = {"overlay": "_overlay.jpg", "mean": "_mean.png", "legend": "_legend.svg"}
 
 
 class Results:
@@ -45,12 +43,12 @@ class Results:
         check_span(options.smooth)
         self.outputs, self.options, self.device = outputs, options, checked_device(options.device)
         self._largest: dict[str, list[Row]] = defaultdict(list)
-        """For each k, the row of each image's largest class."""
+        """This holds for each k the row of each image's largest class."""
         self._runner: Runner | None = None
 
     @contextmanager
     def connected(self) -> Iterator[None]:
-        """To the cluster, if there is one."""
+        """Stay connected to the cluster, if there is one."""
         with ExitStack() as stack:
             if self.options.scheduler:
                 with needing("--scheduler", "dask"):
@@ -72,7 +70,7 @@ class Results:
             _check_file(self.outputs.file, image)
 
     def endings(self, image: Image, video: Video | None) -> list[str]:
-        """Those of the files that an input will get. Very many regions need TIFF, so that may be wanted too."""
+        """List the endings of an input's files. Very many regions need TIFF, so that may be wanted too."""
         if video:
             return video_endings(self.outputs)
         suffixes = {self._suffix(image), self._suffix(image, PNG_LABELS + self.options.regions)}
@@ -90,7 +88,10 @@ class Results:
             least, smooth = self._min_size(image), self.options.smooth
             return label_video(video, image, models[0], self.outputs, draft, smooth, least, progress)
         for tag, model in zip(self.outputs.tags, models, strict=True):
-            classes, regions, confidence = self._predict(model, image, progress)
+            classes = model.classes_of(raster := model.accept(image), progress, self._runner)
+            regions = model.regions_of(raster, classes, self._min_size(image)) if self.options.regions else None
+            confidence = model.confidence_of(raster, self._runner) if self.options.confidence else None
+            del raster  # it may be a corrected copy of the image
             self.write(draft, image, classes, model.names, regions, confidence, tag)
             if tag:
                 panels.append(panel(as_raster(image), classes, f"k = {model.n_classes}, {model.quality}"))
@@ -102,10 +103,10 @@ class Results:
         self,
         draft: Draft,
         image: Image,
-        classes: Labels,
+        classes: Array,
         names: Sequence[str] = (),
         regions: Regions | None = None,
-        confidence: Floats | None = None,
+        confidence: Array | None = None,
         tag: str = "",
     ) -> None:
         options, raster, least = self.options, as_raster(image), self._min_size(image)
@@ -121,12 +122,11 @@ class Results:
             "mean": lambda to: write_means(to, raster, labels),
             "legend": lambda to: write_legend(to, rows),
             "regions": lambda to: write_table(to, measure(image, regions or classes, names)),
-            "confidence": lambda to: write_confidence(to, confidence, image),
+            "confidence": lambda to: None if confidence is None else write_confidence(to, confidence, image),
             "geojson": lambda to: write_geojson(to, regions or classes, image, names, min_size=least or 0),
         }
-        endings = self._endings(
-            self._suffix(image, len(regions.areas) - 1 if regions and options.regions else 0)
-        )
+        largest_label = len(regions.areas) - 1 if regions and options.regions else 0
+        endings = self._endings(self._suffix(image, largest_label))
         parallel_map(call, [partial(writers[kind], draft.path(tag + end)) for kind, end in endings.items()])
         if rows:
             draft.rows[table_name(tag)] = rows
@@ -136,51 +136,22 @@ class Results:
         """Warn if the classes of a shared Model tell images apart, and not their parts."""
         for rows in self._largest.values():
             if len({row["class"] for row in rows}) > 1 and np.mean([row["fraction"] for row in rows]) > 0.85:
-                message = (
-                    "each image is nearly all one class. If they show the same phases at different brightness, "
-                    "fit with --match-brightness"
-                )
-                warnings.warn(message, FarcutWarning, 1)
-
-    def _predict(
-        self, model: Model, image: Image, progress: Progress
-    ) -> tuple[Labels, Regions | None, Floats | None]:
-        """A 2-D Model takes a volume slice by slice."""
-        options, regions = self.options, None
-        if len(image.shape) == 3 and len(model.spacing) == 2:
-            classes = blank(image.pixels, image.shape, np.uint8)
-            confidence = blank(image.pixels, image.shape, np.float32) if options.confidence else None
-            for z, part in enumerate(image.slices()):
-                place, raster = (slice(z, z + 1),), model.accept(part)
-                classes[place] = np.asarray(model.label(raster, None, self._runner))
-                if confidence is not None:
-                    confidence[place] = np.asarray(model.rate(raster, self._runner))
-                progress(z + 1, image.shape[0])
-            return classes, None, confidence
-        classes = model.label(raster := model.accept(image), progress, self._runner)
-        if options.regions:
-            regions = model.split(raster, classes, self._min_size(image))
-        return classes, regions, model.rate(raster, self._runner) if options.confidence else None
+                remedy = "If they show the same phases at different brightness, fit with --match-brightness"
+                warn(f"each image is nearly all one class. {remedy}")
 
     def _min_size(self, image: Image) -> float | None:
         if self.options.min_area is None:
             return self.options.min_size
         if not image.pixel_area:
-            raise FarcutError(
-                "--min-area needs a pixel size, and the file gives none: add --spacing, or use --min-size"
-            )
+            remedy = "add --spacing, or use --min-size"
+            raise FarcutError(f"--min-area needs a pixel size, and the file gives none: {remedy}")
         return round(self.options.min_area / image.pixel_area, 6)
 
     def _endings(self, suffix: str) -> dict[str, str]:
         """The ending of each kind of file that the options ask for."""
         options, endings = self.options, {"labels": suffix}
         if not self.outputs.file:
-            endings = {
-                "labels": f"_labels{suffix}",
-                "overlay": "_overlay.jpg",
-                "mean": "_mean.png",
-                "legend": "_legend.svg",
-            }
+            endings = {"labels": f"_labels{suffix}"} | _PICTURES
             if options.regions:
                 endings["regions"] = "_regions.csv"
         if options.confidence:
@@ -204,5 +175,4 @@ def _check_file(file: Path, image: Image) -> None:
     if is_png and isinstance(image.pixels, Windowed):
         raise FarcutError(f"it is too large for {file}, since PNG cannot be streamed: use .tif or .zarr")
     if (is_png and image.unit) or (image.georeference and file.suffix.lower() in (".png", ".zarr")):
-        message = f"{file}: the pixel size or the georeferencing is lost, which .tif would keep"
-        warnings.warn(message, FarcutWarning, 1)
+        warn(f"{file}: the pixel size or the georeferencing is lost, which .tif would keep")

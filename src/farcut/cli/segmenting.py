@@ -1,6 +1,5 @@
 """`farcut segment`, `fit`, `predict` and `classes`. Each returns whether every input could be used."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
@@ -8,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from farcut.arrays.windowed import Progress
 from farcut.cli.adjusting import recalled, remembered
 from farcut.cli.destination import Destination, Draft, one_file
 from farcut.cli.inputs import Batch
@@ -16,24 +16,23 @@ from farcut.cli.options import Fitting, Reading, Writing, numbers
 from farcut.cli.outputs import Outputs, Protected
 from farcut.cli.record import Run, settings_of
 from farcut.cli.results import Results
-from farcut.errors import FarcutError, FarcutWarning
+from farcut.errors import FarcutError, warn
 from farcut.images.accepting import as_raster
-from farcut.images.work import Progress
-from farcut.io.model_file import load
-from farcut.io.names import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from farcut.io.names import INPUT_SUFFIXES
 from farcut.methods.fitting import Fitter, checked_count, solve_whole
-from farcut.methods.full_range.settings import FullRange
-from farcut.methods.named import Method
-from farcut.model.base import Model
+from farcut.model.model import Model
+from farcut.model.reports import load
+from farcut.settings import FullRange, Method
+
+Label = Callable[[int, Draft, Progress], None]
 
 
 def segment_files(
     inputs: list[Path], method: Method, fitting: Fitting, reading: Reading, writing: Writing, each: bool = False
 ) -> bool:
     ks, batch = [checked_count(k, method) for k in fitting.ks], Batch(inputs, reading)
-    if method.whole_image and (
-        (len(batch.paths) > 1 and not each) or len(ks) > 1 or writing.confidence or fitting.slices
-    ):
+    is_joint = fitting.slices or (len(batch.paths) > 1 and not each)
+    if method.whole_image and (is_joint or len(ks) > 1 or writing.confidence):
         raise FarcutError("a whole-image solve takes one input at a time and one k, and gives no confidence")
     results = Results(Outputs.of(writing.out, len(batch.paths), ks), writing)
     settings = _fit_settings(method, fitting, reading) | settings_of(writing) | {"each": each}
@@ -45,11 +44,8 @@ def segment_files(
         def segment(index: int, draft: Draft, progress: Progress) -> None:
             if isinstance(method, FullRange) and method.whole_image and not batch.videos[index]:
                 raster = as_raster(batch.images[index])
-                print(
-                    solution := solve_whole(
-                        raster, ks[0], method, fitting.seed, fitting.flatten, results.device
-                    )
-                )
+                solution = solve_whole(raster, ks[0], method, fitting.seed, fitting.flatten, results.device)
+                print(solution)
                 results.write(draft, batch.images[index], solution.labels)
             else:
                 models = shared or _fit(batch, [index], method, fitting)
@@ -87,8 +83,7 @@ def predict_files(model_path: Path, inputs: list[Path], reading: Reading, writin
     with _destination(batch, results, settings, model_path) as destination:
         print(_described(model))
         if "mask" in model.options and not reading.mask:
-            message = f"the model was fitted with --mask {model.options['mask']}, and none is given now"
-            warnings.warn(message, FarcutWarning, 1)
+            warn(f"the model was fitted with --mask {model.options['mask']}, and none is given now")
         with results.connected(), progress_bar() as show:
             _for_each(batch, results, destination, label, show)
     results.warn_if_classes_follow_files()
@@ -128,13 +123,7 @@ def _destination(
         yield destination
 
 
-def _for_each(
-    batch: Batch,
-    results: Results,
-    destination: Destination,
-    label: Callable[[int, Draft, Progress], None],
-    show: Show,
-) -> None:
+def _for_each(batch: Batch, results: Results, destination: Destination, label: Label, show: Show) -> None:
     for index in batch.usable(destination.done):
         with batch.failures.noting(path := batch.paths[index]):
             results.check(batch.images[index], batch.videos[index])
@@ -163,6 +152,6 @@ def _described(model: Model) -> str:
 
 def _model_file(path: Path, run: Run, overwrite: bool) -> AbstractContextManager[Callable[[], Path]]:
     Protected(run.paths).check([path])
-    if path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES + VIDEO_SUFFIXES:
+    if path.is_dir() or path.suffix.lower() in INPUT_SUFFIXES:
         raise FarcutError(f"{path} names a folder or an image: give -o a file such as model.farcut")
     return one_file(path, run, overwrite)

@@ -38,16 +38,10 @@ class Staging:
         """The complete results that an earlier attempt left here, by their input. Call it while `alone`."""
         if self.path.exists():
             self._claim()
-        return {
-            index: result
-            for index, result in _receipts(self.path).items()
-            if all(
-                digest(self.path / f"{index}/{result.stem}{end}") == own for end, own in result.files.items()
-            )
-        }
+        return {index: result for index, result in _receipts(self.path).items() if self._holds(index, result)}
 
     def draft(self, index: int) -> Path:
-        """An empty folder for the files of one input."""
+        """Make an empty folder for the files of one input."""
         if not self._own_lock.is_locked:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with self.alone():
@@ -77,6 +71,10 @@ class Staging:
                         _clear(each, redone)
         finally:
             self._own_lock.release(force=True)
+
+    def _holds(self, index: int, result: Result) -> bool:
+        folder = self.path / str(index)
+        return all(digest(folder / (result.stem + end)) == own for end, own in result.files.items())
 
     def _claim(self) -> None:
         """Make the folder of drafts, and hold it until `close`."""
@@ -117,9 +115,8 @@ def _clear(staging: Path, redone: set[str]) -> None:
     with _lock_of(staging):
         waiting = _receipts(staging)
         for each in staging.iterdir():
-            if each.suffix == ".part" or (
-                each.is_dir() and not (each.name.isdecimal() and int(each.name) in waiting)
-            ):
+            is_waiting = each.name.isdecimal() and int(each.name) in waiting
+            if each.suffix == ".part" or (each.is_dir() and not is_waiting):
                 remove(each)
     if not waiting or any(result.input in redone for result in waiting.values()):
         remove(staging)

@@ -1,25 +1,24 @@
 """Label one video, and write all that comes of it in a single pass."""
 
-import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from operator import call
 from pathlib import Path
 
-from farcut.arrays.kinds import Labels
+from farcut.arrays import Labels
 from farcut.arrays.threads import parallel_map
+from farcut.arrays.windowed import Progress
 from farcut.cli.destination import Draft
 from farcut.cli.options import Writing
 from farcut.cli.outputs import Outputs, table_name
-from farcut.errors import FarcutError, FarcutWarning, needing
+from farcut.errors import FarcutError, needing, warn
 from farcut.images.accepting import as_raster
 from farcut.images.image import Image
 from farcut.images.video import Video
-from farcut.images.work import Progress
 from farcut.io.pictures import overlay, shown_range, write_legend
 from farcut.io.tiff_writing import stack_writer
-from farcut.model.base import Model
+from farcut.model.model import Model
 from farcut.regions.measuring import Row, measure
 
 Writer = Callable[[int, Image, Labels], object]
@@ -54,18 +53,14 @@ def label_video(
     rows: list[Row] = []
     paths = [draft.path(ending) for ending in video_endings(outputs)]
     if first.georeference:
-        warnings.warn(
-            "a stack of frames keeps no georeferencing: leave out --frames to keep it", FarcutWarning, 1
-        )
+        warn("a stack of frames keeps no georeferencing: leave out --frames to keep it")
 
     def note_areas(number: int, frame: Image, classes: Labels) -> None:
         place = {"image": frame.name, "frame": number, "seconds": frame.time}
         rows.extend(place | row for row in measure(frame, classes, model.names))
 
     with ExitStack() as files:
-        writers = [
-            (_overlays if p.suffix.lower() == ".mp4" else _pages)(files, p, video, first) for p in paths[:2]
-        ]
+        writers = [_writer(files, path, video, first) for path in paths[:2]]
         writers += [] if outputs.file else [note_areas]
         for number, (frame, classes) in enumerate(model.stream(video, smooth=smooth, min_size=min_size)):
             parallel_map(call, [partial(write, number, frame, classes) for write in writers])
@@ -75,12 +70,11 @@ def label_video(
         draft.rows[table_name("")] = rows
 
 
-def _pages(files: ExitStack, path: Path, video: Video, first: Image) -> Writer:
-    add = files.enter_context(stack_writer(path, first, len(video), video.rate))
-    return lambda _, frame, classes: add(classes)
-
-
-def _overlays(files: ExitStack, path: Path, video: Video, first: Image) -> Writer:
+def _writer(files: ExitStack, path: Path, video: Video, first: Image) -> Writer:
+    """Open a stack of labels or an overlay video, as the name asks."""
+    if path.suffix.lower() != ".mp4":
+        add_page = files.enter_context(stack_writer(path, first, len(video), video.rate))
+        return lambda _, frame, classes: add_page(classes)
     from farcut.io.movies import movie_writer
 
     add = files.enter_context(movie_writer(path, video.rate, first.spacing))

@@ -12,6 +12,11 @@ from farcut.images.units import METRES
 ChannelAxis = int | Literal["auto"] | None
 
 
+def dimensions(shape: Shape) -> str:
+    """Write a shape as people do, with the width first."""
+    return "×".join(map(str, shape[::-1]))
+
+
 @dataclass(frozen=True)
 class Georeference:
     """Where an image lies, in rasterio's types: a CRS with an affine transform or control points, or RPCs."""
@@ -37,7 +42,7 @@ class Image:
     spacing
         The size of a pixel along each spatial axis, or None if the file gives none.
     unit
-        That of `spacing`: "µm", "m", or None if it gives only ratios.
+        The unit of `spacing`: "µm", "m", or None if it gives only ratios.
     georeference
         The `crs` and `transform` of a GeoTIFF.
     bands
@@ -47,7 +52,7 @@ class Image:
     name
         The file's path.
     time
-        Of a video's frame: seconds since the first, if that is known.
+        The seconds from a video's first frame to this one, if they are known.
     origin
         Where the centre of the first pixel lies, in the units of `spacing`, if an OME-Zarr says so.
     band_scales, band_offsets
@@ -77,12 +82,12 @@ class Image:
 
     @property
     def shape(self) -> Shape:
-        """Without the channels."""
+        """The spatial shape, which leaves out the channels."""
         return tuple(self.pixels.shape[: self.channel_axis])
 
     @property
     def pixel_area(self) -> float | None:
-        """In `unit`, squared or for a volume cubed."""
+        """The area of a pixel in `unit` squared, or the volume of a voxel, if that is known."""
         return math.prod(self.spacing) if self.spacing and self.unit else None
 
     def slices(self) -> list["Image"]:
@@ -93,17 +98,12 @@ class Image:
             full_shape=self.full_shape and self.full_shape[1:],
             origin=self.origin and self.origin[1:],
         )
-        return [
-            replace(flat, pixels=layer(self.pixels, z), mask=layer(self.mask, z)) for z in range(self.shape[0])
-        ]
+        depth = self.shape[0]
+        return [replace(flat, pixels=layer(self.pixels, z), mask=layer(self.mask, z)) for z in range(depth)]
 
     def __str__(self) -> str:
         count = self.pixels.shape[-1] if self.channel_axis else 1
-        parts = [
-            "×".join(map(str, self.shape[::-1])),
-            f"{count} channel{'s' * (count > 1)}",
-            self.pixels.dtype.name,
-        ]
+        parts = [dimensions(self.shape), f"{count} channel{'s' * (count > 1)}", self.pixels.dtype.name]
         if self.spacing and self.unit:
             sizes = [f"{size:.4g}" for size in self.spacing[::-1]]
             parts.append(f"{'×'.join(sizes if len(set(sizes)) > 1 else sizes[:1])} {self.unit}/px")

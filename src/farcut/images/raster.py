@@ -1,17 +1,18 @@
 """The one checked form in which the mathematics sees an image."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from farcut.arrays.kinds import Mask
+from farcut.arrays import Mask
+from farcut.arrays.lazy import Lazy
 from farcut.arrays.threads import parallel_map, serial_blas
 from farcut.arrays.tiling import Shape, Window, blocks, overview, strips, thinning, whole, within
-from farcut.arrays.windowed import Array, Windowed
+from farcut.arrays.windowed import Array, Windowed, layer
 
 NOTHING_VALID = "no valid pixel: all are masked, transparent, nodata, NaN or infinite"
 
@@ -24,10 +25,10 @@ class Raster:
     """
 
     pixels: Array
-    mask: Array
-    """Or None."""
+    mask: Mask | Windowed | None
+    """True where pixels count, or None if all do."""
     spacing: tuple[float, ...]
-    """In pixels of the finest axis."""
+    """The size of a pixel along each axis, in pixels of the finest."""
 
     @property
     def shape(self) -> Shape:
@@ -41,11 +42,26 @@ class Raster:
     def n_channels(self) -> int:
         return int(self.pixels.shape[-1])
 
-    def __getitem__(self, window: Window) -> "Raster":
-        return Raster(self.pixels[window], None if self.mask is None else self.mask[window], self.spacing)
+    @property
+    def is_all_valid(self) -> bool:
+        """Whether it is known, without looking at them, that all pixels count."""
+        return self.mask is None and self.pixels.dtype.kind != "f"
+
+    @property
+    def like(self) -> NDArray[Any]:
+        """An array on the device where the pixels' windows are, for NumPy's ``like=``."""
+        return np.empty(0) if isinstance(self.pixels, Windowed) else self.pixels
+
+    def __getitem__(self, window: Window) -> "Block":
+        return Block(self.pixels[window], None if self.mask is None else self.mask[window], self.spacing)
+
+    def slices(self) -> Sequence["Raster"]:
+        """The 2-D images of a volume."""
+        spacing = tuple(step / min(self.spacing[1:]) for step in self.spacing[1:])
+        return Lazy(range(self.shape[0]), lambda z: Raster(layer(self.pixels, z), layer(self.mask, z), spacing))
 
     def mapped(self, function: Callable[[Window, NDArray[Any]], NDArray[np.floating]]) -> "Raster":
-        """A copy of the same type, with `function` of each strip and its pixels. Booleans stay as they are."""
+        """Apply `function` to each strip and its pixels, keeping their type. Booleans stay as they are."""
         if (kind := self.pixels.dtype).kind == "b":
             return self
 
@@ -56,21 +72,20 @@ class Raster:
                 rows = range(window[0].start, window[0].stop, window[0].step or 1)[strip[0]]
                 with np.errstate(all="ignore"):  # excluded pixels may hold anything
                     values = function((slice(rows.start, rows.stop, rows.step), *window[1:]), pixels[strip])
-                    if kind.kind in "iu":
-                        np.clip(np.rint(values, out=values), np.iinfo(kind).min, np.iinfo(kind).max, out=values)
+                    if limits := kind.kind in "iu" and np.iinfo(kind.name):
+                        np.clip(np.rint(values, out=values), limits.min, limits.max, out=values)
                     result[strip] = values
 
             with serial_blas():
                 parallel_map(fill, strips(whole(pixels.shape[:-1]), 2**18 // pixels.shape[-1]))
             return result
 
-        is_lazy = isinstance(self.pixels, Windowed)
-        return replace(
-            self, pixels=self.pixels.mapped(convert) if is_lazy else convert(whole(self.shape), self.pixels)
-        )
+        if isinstance(self.pixels, Windowed):
+            return replace(self, pixels=self.pixels.mapped(convert))
+        return replace(self, pixels=convert(whole(self.shape), self.pixels))
 
-    def thinned(self, pixels: int) -> "Raster":
-        """At most about that many pixels, evenly spread. All such views of a file cost one pass together."""
+    def thinned(self, pixels: int) -> "Block":
+        """Take about that many evenly spread pixels. All such views of a file cost one pass together."""
         small = self[overview(self.shape, self.n_channels)]
         return small[thinning(small.shape, pixels)]
 
@@ -89,7 +104,15 @@ class Raster:
     def has_valid(self) -> bool:
         return bool(len(self.some_values(2**16)) or any(self[b].valid().any() for b in self.blocks()))
 
-    def copy(self) -> "Raster":
+
+@dataclass(frozen=True, eq=False)
+class Block(Raster):
+    """A Raster that is in memory."""
+
+    pixels: NDArray[Any]
+    mask: Mask | None
+
+    def copy(self) -> "Block":
         return replace(self, pixels=self.pixels.copy(), mask=None if self.mask is None else self.mask.copy())
 
     def valid(self) -> Mask:
@@ -102,7 +125,7 @@ class Raster:
 
 @dataclass(frozen=True, eq=False)
 class Excerpt(Raster):
-    """It holds only the window `held` of an image, and is indexed as the whole image is."""
+    """The window `held` of an image, which is indexed as the whole image is."""
 
     held: Window
     whole_shape: Shape
@@ -111,6 +134,6 @@ class Excerpt(Raster):
     def shape(self) -> Shape:
         return self.whole_shape
 
-    def __getitem__(self, window: Window) -> Raster:
+    def __getitem__(self, window: Window) -> Block:
         assert all(a.start >= b.start and a.stop <= b.stop for a, b in zip(window, self.held, strict=True))
         return super().__getitem__(within(window, self.held))

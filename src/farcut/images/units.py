@@ -33,7 +33,7 @@ def micrometres(size: float, unit: str) -> float:
 
 
 def calibration(sizes: list[float], unit: str | None) -> tuple[tuple[float, ...], str | None]:
-    """Sizes in m if they were in m or km, else in µm. With a unit that is no length, they are only ratios."""
+    """Convert sizes to m from m or km, and else to µm. With a unit that is no length, they are only ratios."""
     if unit not in METRES:
         return tuple(sizes), None
     target = "m" if METRES[unit] >= 1 else "µm"

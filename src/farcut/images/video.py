@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from farcut.arrays.lazy import Lazy
 from farcut.errors import FarcutError, check_number
-from farcut.images.image import Image
 
 Frame = Any
-"""An array, or what `farcut.read` returns."""
+"""A frame is an `Image` or whatever NumPy takes for an array, and is handed back as it came."""
 
 _SAMPLE_PIXELS, _SAMPLE_FRAMES = 2**26, (8, 64)
 
@@ -34,7 +34,7 @@ class Video:
     (6, 100, 150)
     """
 
-    def __init__(self, frames: Sequence[Frame] | np.typing.NDArray[Any], rate: float | None = None) -> None:
+    def __init__(self, frames: Sequence[Frame] | NDArray[Any], rate: float | None = None) -> None:
         if rate is not None:
             check_number("the frame rate", rate, 1e-9, 1e9)
         if not len(frames):
@@ -54,13 +54,12 @@ class Video:
         raise FarcutError("this takes one image, not a video: loop over its frames")
 
     def sample(self) -> Sequence[Frame]:
-        """Frames from the first to the last, evenly spread. These are what is fitted to."""
-        first = next(iter(self))
-        pixels = math.prod((first.shape if isinstance(first, Image) else np.shape(first))[:2])
+        """Choose the frames that are fitted to, evenly spread from the first to the last."""
+        pixels = math.prod(np.shape(next(iter(self)))[:2])
         return self._some(min(int(np.clip(_SAMPLE_PIXELS // max(pixels, 1), *_SAMPLE_FRAMES)), len(self)))
 
     def mapped(self, function: Callable[[Frame], Frame]) -> "Video":
-        """The video of `function` of each frame."""
+        """Apply `function` to each frame as it is read."""
         return _Mapped(self, function)
 
     def _some(self, count: int) -> Sequence[Frame]:

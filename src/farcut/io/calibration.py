@@ -62,7 +62,7 @@ def ome_elements(file: tifffile.TiffFile, name: str) -> list[ElementTree.Element
 
 
 def _ome_pixels(file: tifffile.TiffFile, series: Series) -> dict[str, str]:
-    """tifffile passes over an image whose files are missing. Then only its name tells which a series is."""
+    """Find a series' Pixels element, by name if tifffile has passed over an image whose files are missing."""
     images = ome_elements(file, "Image")
     if len(images) > len(file.series):
         image = [each for each in images if each.get("Name", "") == series.name][0]  # noqa: RUF015
@@ -82,7 +82,7 @@ def _imagej_metadata(file: tifffile.TiffFile) -> dict[str, Any]:
 
 
 def _number(text: object) -> float:
-    """Instruments write a decimal comma if their computer is set to one."""
+    """Parse a number, also with the decimal comma that instruments write in some locales."""
     return float(str(text).replace(",", "."))
 
 

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -29,18 +28,16 @@ def from_chunks(shape: Shape, dtype: DTypeLike, chunks: Shape, decode: Read) -> 
 
     @lru_cache(maxsize=max(_CACHE_BYTES // math.prod(chunks) // np.dtype(dtype).itemsize, 2))
     def chunk(corner: Shape) -> NDArray[Any]:
-        return decode(
-            tuple(slice(at, min(at + side, n)) for at, side, n in zip(corner, chunks, shape, strict=True))
-        )
+        axes = zip(corner, chunks, shape, strict=True)
+        return decode(tuple(slice(at, min(at + side, n)) for at, side, n in axes))
 
     def read(window: Window) -> NDArray[Any]:
         values = np.empty(shape_of(window), dtype)
 
         def fill(corner: Shape) -> None:
             own = tuple(slice(at, at + side) for at, side in zip(corner, chunks, strict=True))
-            both = tuple(
-                slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(own, window, strict=True)
-            )
+            sides = zip(own, window, strict=True)
+            both = tuple(slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in sides)
             values[within(both, window)] = chunk(corner)[within(both, own)]
 
         starts = (range(side.start // n * n, side.stop, n) for side, n in zip(window, chunks, strict=True))
@@ -51,7 +48,7 @@ def from_chunks(shape: Shape, dtype: DTypeLike, chunks: Shape, decode: Read) -> 
 
 
 def coalesced(chunks: Shape, shape: Shape) -> Shape:
-    """Whole chunks, enough to be worth a call."""
+    """Join whole chunks until they are worth a call."""
     sides = np.minimum(chunks, shape)
     while sides.prod() < 2**20 and (sides < shape).any():
         axis = np.argmin(np.where(sides < shape, sides, np.inf))
@@ -60,13 +57,9 @@ def coalesced(chunks: Shape, shape: Shape) -> Shape:
 
 
 def checked_axes(axes: str, shape: Shape) -> str:
-    """Frames are read as slices are."""
+    """Check the letters of a file's axes, and return them with Z for T: frames are read as slices are."""
     letters = axes.upper().replace("T", "Z")
-    if (
-        len(letters) != len(shape)
-        or len(set(letters)) != len(letters)
-        or not set("YX") <= set(letters) <= set("ZYXCS")
-    ):
+    if not (len(letters) == len(set(letters)) == len(shape) and set("YX") <= set(letters) <= set("ZYXCS")):
         raise FarcutError(
             f"cannot use the axes {axes} of shape {shape}: name them with --axes (axes= in Python), "
             "from Y, X, C for channels, and Z for slices or T for time, as in ZYX or CYX"
@@ -81,18 +74,17 @@ def extent(axes: str, shape: Shape) -> tuple[Shape, int]:
 
 
 def arranged(array: NDArray[Any], axes: str) -> NDArray[Any]:
-    """As (slices, if any, rows, columns, samples)."""
+    """Bring the axes into the order (slices, if any, rows, columns, samples)."""
     array = array.transpose([axes.index(axis) for axis in "ZYXCS" if axis in axes])
     return array.reshape(*array.shape[: 2 + ("Z" in axes)], -1)
 
 
-def arranged_lazily(read: Callable[[Window], NDArray[Any]], axes: str, shape: Shape, dtype: DTypeLike) -> Array:
+def arranged_lazily(read: Read, axes: str, shape: Shape, dtype: DTypeLike) -> Array:
     spatial, channels = extent(axes, shape)
 
     def read_arranged(window: Window) -> NDArray[Any]:
-        sides = dict(zip(axes, whole(shape), strict=True)) | dict(
-            zip("ZYX"[-len(window) :], window, strict=True)
-        )
+        sides = dict(zip(axes, whole(shape), strict=True))
+        sides.update(zip("ZYX"[-len(window) :], window, strict=True))
         return arranged(read(tuple(sides.values())), axes)
 
     return of_dense((*spatial, channels), dtype, len(spatial), read_arranged)

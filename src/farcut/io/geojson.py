@@ -3,7 +3,6 @@
 import json
 import os
 import tempfile
-import warnings
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -12,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from farcut.arrays.kinds import Mask
+from farcut.arrays import Mask
 from farcut.arrays.windowed import Array, derived
-from farcut.errors import FarcutError, FarcutWarning, about, needing
+from farcut.errors import FarcutError, about, needing, warn
 from farcut.images.image import Georeference, Image
 from farcut.io.drafts import replacing
 from farcut.io.geotiff import rasterio_for, write_geotiff
@@ -48,11 +47,8 @@ def write_geojson(
     with rasterio_for("GeoJSON") as rasterio, replacing(Path(path)) as draft, draft.open("w") as file:
         file.write('{"type": "FeatureCollection", "features": [')
         for i, (geometry, number) in enumerate(_outlines(rasterio, regions.labels, kept, like)):
-            feature = {
-                "type": "Feature",
-                "geometry": geometry,
-                "properties": _properties(regions, number, like, names),
-            }
+            properties = _properties(regions, number, like, names)
+            feature = {"type": "Feature", "geometry": geometry, "properties": properties}
             file.write("," * (i > 0) + "\n" + json.dumps(feature, separators=(",", ":")))
         file.write("\n]}\n")
 
@@ -60,10 +56,8 @@ def write_geojson(
 def check_outlines(image: Image) -> None:
     """Refuse an image that has no outlines, and name the extra if it is missing."""
     with rasterio_for("GeoJSON"), needing("GeoJSON on a map", "geo"):
-        if len(image.shape) != 2:
-            raise FarcutError(
-                f"GeoJSON holds the outlines of a 2-D image, and this one is {len(image.shape)}-D"
-            )
+        if (ndim := len(image.shape)) != 2:
+            raise FarcutError(f"GeoJSON holds the outlines of a 2-D image, and this one is {ndim}-D")
         if image.georeference:
             import farcut.io.lonlat  # noqa: F401
 
@@ -79,7 +73,7 @@ def _outlines(rasterio: Any, labels: Array, kept: Mask, like: Image) -> Iterator
 
     if not (project := projection_of(place, like.shape)):
         reason = "its CRS has no longitude and latitude, so the GeoJSON is in the CRS's own coordinates"
-        warnings.warn(about(like.name or "the image", reason), FarcutWarning, 1)
+        warn(about(like.name or "the image", reason))
         yield from _traced(rasterio, labels, kept, place.transform)
         return
     traced = _traced(rasterio, labels, kept, rasterio.Affine.identity())

@@ -45,7 +45,7 @@ def rasterio_for(purpose: str) -> Iterator[Any]:
 
 
 def read_geotiff(path: Path, selection: Selection, citations: tifffile.TiffTag | None) -> Stored:
-    """Only the chosen bands are decoded. Levels are the file's overviews. `citations` name its CRS."""
+    """Decode only the chosen bands. Levels are the file's overviews. `citations` name its CRS."""
     level, bands = selection.level, selection.bands
     with rasterio_for("GeoTIFF") as rasterio:
         open_file = _opener(rasterio, path, citations)
@@ -62,9 +62,8 @@ def read_geotiff(path: Path, selection: Selection, citations: tifffile.TiffTag |
             stream = selection.stream and is_large(file.shape, count, file.dtypes[0])
             check_declared_size(file.shape, count, stream)
             fetch = partial(_fetch, file, open_level if stream else None)
-            masks = (
-                _alpha(fetch, file.count) if kinds[-1] == "alpha" and file.count not in (bands or ()) else []
-            )
+            has_alpha = kinds[-1] == "alpha" and file.count not in (bands or ())
+            masks = _alpha(fetch, file.count) if has_alpha else []
             bands = chosen_bands(bands, file.count - len(masks))
             if [flag.name for flag in file.mask_flag_enums[0]] == ["per_dataset"]:
                 masks.append(fetch("read_masks", [1]))
@@ -168,9 +167,9 @@ def _is_whole(path: Path) -> bool:
 
 
 def _fetch(file: Any, reopen: Callable[[], Any] | None, method: str, bands: list[int]) -> Array:
-    """(rows, columns, bands): now, or with `reopen` a window at a time. Threads cannot share a file."""
+    """Read (rows, columns, bands): now, or with `reopen` a window at a time. Threads cannot share a file."""
     if not reopen:
-        return np.moveaxis(getattr(file, method)(bands), 0, -1)
+        return np.moveaxis(np.asarray(getattr(file, method)(bands)), 0, -1)
 
     def decode(window: Window) -> Any:
         with reopen() as own:

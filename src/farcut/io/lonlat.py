@@ -9,7 +9,7 @@ import pyproj
 import shapely
 from numpy.typing import NDArray
 
-from farcut.arrays.kinds import Doubles
+from farcut.arrays import Doubles
 from farcut.arrays.tiling import Shape
 from farcut.images.image import Georeference
 
@@ -41,7 +41,7 @@ class Projection:
         self._footprint = self._on_globe(shape)
 
     def __call__(self, polygons: Sequence[Any]) -> list[Any]:
-        """Each result is a Polygon or a MultiPolygon, or None for one that lies off the globe."""
+        """Give a Polygon or a MultiPolygon for each, or None for one that lies off the globe."""
         shapes = np.array([shapely.geometry.shape(polygon) for polygon in polygons])
         if self._footprint is not None:
             cut = ~shapely.covers(self._footprint, shapes)

@@ -32,7 +32,7 @@ _REORDERED = 4  # frames that may be shown after the last one that is stored
 
 
 class Movie(Video):
-    """Its length is counted without decoding. A file that starts between key frames may give a few less."""
+    """A video file. Its frames are counted undecoded: one that starts between key frames gives a few less."""
 
     def __init__(self, path: Path, rate: float | None, selection: Selection) -> None:
         self._path, self._bands, self._given_rate = path, selection.bands, rate
@@ -43,10 +43,8 @@ class Movie(Video):
             is_cut_mp4 = any(entry.pos + entry.size > container.size for entry in stream.index_entries[-1:])
             self._keys = [i for i, (is_key, hidden, _) in enumerate(packets) if is_key and not hidden]
             kind = container.format.name
-            is_cut = (
-                is_cut_mp4 or is_cut_short(path, kind) or (kind in _BARE_STREAMS and self._ends_in_a_frame())
-            )
-            if is_cut or any(corrupt for *_, corrupt in packets):
+            is_damaged = is_cut_mp4 or is_cut_short(path, kind) or any(corrupt for *_, corrupt in packets)
+            if is_damaged or (kind in _BARE_STREAMS and self._ends_in_a_frame()):
                 raise FarcutError("it is cut short or damaged")
             aspect = float(stream.sample_aspect_ratio or 1)
             self._spacing = None if aspect == 1 else (1, aspect)
@@ -65,7 +63,7 @@ class Movie(Video):
                 raise FarcutError("no frame of it can be decoded")
 
     def _some(self, count: int) -> Sequence[Image]:
-        """Key frames if there are enough, since they decode by themselves."""
+        """Take key frames if there are enough, since they decode by themselves."""
         with self._opened() as (container, stream):
             wanted = set(spread(count, len(self)))
             if len(self._keys) < 2 * count:
@@ -92,9 +90,8 @@ class Movie(Video):
         form = ("gray16le" if is_deep else "gray") if is_grey else ("rgb48le" if is_deep else "rgb24")
         matrix = frame.side_data.get("DISPLAYMATRIX")
         orientation = _orientation(np.frombuffer(bytes(matrix), np.int32)) if matrix else 1
-        stored = Stored(
-            np.atleast_3d(frame.to_ndarray(format=form)), orientation=orientation, spacing=self._spacing
-        )
+        samples = np.atleast_3d(frame.to_ndarray(format=form))
+        stored = Stored(samples, orientation=orientation, spacing=self._spacing)
         return interpreted(stored, self._path, self._bands)
 
     @contextmanager
@@ -122,7 +119,7 @@ def _orientation(matrix: NDArray[np.int32]) -> int:
 def movie_writer(
     path: Path, rate: float | None, spacing: Sequence[float] | None
 ) -> Iterator[Callable[[Colours, float | None], None]]:
-    """It gives the function that adds an RGB picture at a time in seconds, to an H.264 file.
+    """Give the function that adds an RGB picture at a time in seconds, to an H.264 file.
 
     A time-lapse, or a high-speed recording, plays at 10 frames a second.
     """

@@ -4,42 +4,11 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-IMAGE_SUFFIXES = (
-    ".png",
-    ".tif",
-    ".tiff",
-    ".gtif",
-    ".btf",
-    ".geotiff",
-    ".tf2",
-    ".tf8",
-    ".svs",
-    ".ndpi",
-    ".qptiff",
-    ".apng",
-    ".zarr",
-    ".jpg",
-    ".jpeg",
-    ".gif",
-    ".bmp",
-    ".webp",
-)
-VIDEO_SUFFIXES = (
-    ".mp4",
-    ".m4v",
-    ".mov",
-    ".avi",
-    ".mkv",
-    ".webm",
-    ".mpg",
-    ".mpeg",
-    ".mts",
-    ".m2ts",
-    ".ts",
-    ".wmv",
-    ".flv",
-    ".ogv",
-)
+_TIFF_SUFFIXES = ".tif", ".tiff", ".gtif", ".btf", ".geotiff", ".tf2", ".tf8", ".svs", ".ndpi", ".qptiff"
+_MPEG_SUFFIXES = ".mp4", ".m4v", ".mpg", ".mpeg", ".mts", ".m2ts", ".ts"
+IMAGE_SUFFIXES = ".png", *_TIFF_SUFFIXES, ".apng", ".zarr", ".jpg", ".jpeg", ".gif", ".bmp", ".webp"
+VIDEO_SUFFIXES = *_MPEG_SUFFIXES, ".mov", ".avi", ".mkv", ".webm", ".wmv", ".flv", ".ogv"
+INPUT_SUFFIXES = IMAGE_SUFFIXES + VIDEO_SUFFIXES
 
 
 def is_zarr(path: Path) -> bool:

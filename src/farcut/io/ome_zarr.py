@@ -22,10 +22,11 @@ from farcut.io.stored import Selection, Stored, check_declared_size, check_level
 
 _SMALLEST_LEVEL = 2048
 _ATTRIBUTES = ".zattrs"
+_LAYOUT: dict[str, Any] = {"fill_value": 0, "chunk_key_encoding": {"name": "v2", "separator": "/"}}
 
 
 def read_zarr(path: Path, selection: Selection) -> Stored:
-    """Axes of length 1, such as the one time of most OME-Zarr images, are dropped."""
+    """Read a Zarr without its axes of length 1, such as the one time of most OME-Zarr images."""
     found, pyramids = _series(path)
     chosen, level = chosen_series(found, selection.series), selection.level
     pyramid = pyramids[chosen.number]
@@ -33,18 +34,16 @@ def read_zarr(path: Path, selection: Selection) -> Stored:
     shapes = [tuple(each.shape[i] for i in kept) for each in pyramid.levels]
     axes, in_time = checked_axes(given, shapes[0]), "T" in given.upper()
     check_level(level, [extent(axes, each)[0] for each in shapes])
-    array, shape = pyramid.levels[level], shapes[level]
-    stream = selection.stream and is_large(*extent(axes, shape), array.dtype)
+    array, shape, dtype = pyramid.levels[level], shapes[level], pyramid.levels[level].dtype
+    stream = selection.stream and is_large(*extent(axes, shape), dtype)
     check_declared_size(*extent(axes, shape), stream)
 
     def decode(window: Window) -> Any:
         sides = dict(zip(kept, window, strict=True))
         return array[tuple(sides.get(i, 0) for i in range(array.ndim))]
 
-    read = from_chunks(shape, array.dtype, coalesced(tuple(array.chunks[i] for i in kept), shape), decode)
-    samples = (
-        arranged_lazily(read, axes, shape, array.dtype) if stream else arranged(decode(whole(shape)), axes)
-    )
+    read = from_chunks(shape, dtype, coalesced(tuple(array.chunks[i] for i in kept), shape), decode)
+    samples = arranged_lazily(read, axes, shape, dtype) if stream else arranged(decode(whole(shape)), axes)
     steps = [pyramid.steps[level][kept[axes.index(a)]] for a in "ZYX" if a in axes] if pyramid.steps else []
     rate = frames_a_second(steps[0].size, steps[0].unit) if steps and in_time else None
     steps = steps[-1:] + steps[1:] if in_time else steps
@@ -98,32 +97,20 @@ def write_zarr(path: Path, values: Array, palette: Colours | None, like: Image |
     for level in range(1 + max(math.ceil(math.log2(max(values.shape[-2:]) / _SMALLEST_LEVEL)), 0)):
         steps = (*[1] * (values.ndim - 2), 2**level, 2**level)
         shape = tuple(-(-n // step) for n, step in zip(values.shape, steps, strict=True))
-        array = group.create_array(
-            str(level),
-            shape=shape,
-            dtype=values.dtype,
-            chunks=chunks,
-            fill_value=0,
-            chunk_key_encoding={"name": "v2", "separator": "/"},
-        )
+        array = group.create_array(str(level), shape=shape, dtype=values.dtype, chunks=chunks, **_LAYOUT)
         parts = (chunks[0], *(4 * side for side in chunks[1:]))
         for index in np.ndindex(*(-(-n // side) for n, side in zip(shape, parts, strict=True))):
             window = tuple(slice(i * side, (i + 1) * side) for i, side in zip(index, parts, strict=True))
-            array[window] = values[
-                tuple(slice(w.start * s, w.stop * s, s) for w, s in zip(window, steps, strict=True))
-            ]
+            source = tuple(slice(w.start * s, w.stop * s, s) for w, s in zip(window, steps, strict=True))
+            array[window] = values[source]
         scale = {"type": "scale", "scale": (sizes * steps).tolist()}
         datasets.append({"path": str(level), "coordinateTransformations": [scale, *translations]})
     axes = [{"name": name, "type": "space", **unit} for name in names]
-    attributes: dict[str, Any] = {
-        "multiscales": [{"version": "0.4", "name": "farcut", "axes": axes, "datasets": datasets}]
-    }
+    image = {"version": "0.4", "name": "farcut", "axes": axes, "datasets": datasets}
+    attributes: dict[str, Any] = {"multiscales": [image]}
     if is_labels:
-        colours = (
-            []
-            if palette is None
-            else [{"label-value": i, "rgba": [*rgb, 255]} for i, rgb in enumerate(palette.tolist()) if i]
-        )
+        rows = [] if palette is None else palette[1:].tolist()
+        colours = [{"label-value": label, "rgba": [*rgb, 255]} for label, rgb in enumerate(rows, 1)]
         attributes["image-label"] = {"version": "0.4", **({"colors": colours} if colours else {})}
     group.attrs.update(attributes | {"farcut": _seal(path, attributes)})
 
@@ -143,14 +130,12 @@ class _Pyramid:
     """The arrays, from the largest down."""
     axes: str
     steps: list[list[_Step]]
-    """For each level and axis, if the image is an OME-Zarr."""
+    """An OME-Zarr has a step for each level and axis."""
 
     def kept_axes(self, given: str | None) -> tuple[list[int], str]:
         """The numbers and the letters of the axes that are read."""
-        shape = self.levels[0].shape
-        kept = [
-            i for i, n in enumerate(shape) if n > 1 or self.axes[i] in "YX" or len(given or "") == len(shape)
-        ]
+        names_all = len(given or "") == len(shape := self.levels[0].shape)
+        kept = [i for i, n in enumerate(shape) if n > 1 or self.axes[i] in "YX" or names_all]
         return kept, given or "".join(self.axes[i] for i in kept)
 
 
@@ -171,9 +156,8 @@ def _pyramids(node: Any) -> list[_Pyramid]:
         return [_pyramid(node, image) for image in attributes["multiscales"]]
     if "bioformats2raw.layout" in attributes:
         return [each for name in sorted(filter(str.isdecimal, node), key=int) for each in _pyramids(node[name])]
-    raise FarcutError(
-        f"it is a Zarr group but no image: name one of its members, which are {', '.join(sorted(node))}"
-    )
+    members = ", ".join(sorted(node))
+    raise FarcutError(f"it is a Zarr group but no image: name one of its members, which are {members}")
 
 
 def _pyramid(group: Any, image: dict[str, Any]) -> _Pyramid:
@@ -208,6 +192,4 @@ def _calibration(steps: list[_Step]) -> tuple[tuple[float, ...] | None, str | No
         return None, None
     if all(step.unit in METRES for step in steps):
         return calibration([micrometres(step.size, step.unit or "") for step in steps], "µm")
-    return (
-        (tuple(step.size for step in steps), None) if len({step.unit for step in steps}) == 1 else (None, None)
-    )
+    return tuple(step.size for step in steps) if len({step.unit for step in steps}) == 1 else None, None

@@ -17,4 +17,4 @@ _OTHERS = [colorsys.hsv_to_rgb(i * 0.618 % 1, 0.45 + i % 3 / 4, 0.95 - i % 4 / 7
 LABEL_COLOURS: Colours = np.vstack(
     [[0, 0, 0], np.reshape(list(_SAFE), (-1, 3)), np.multiply(_OTHERS, 255)]
 ).astype(np.uint8)
-"""For the labels 0..255."""
+"""These are the colours of the labels 0..255."""

@@ -1,4 +1,4 @@
-"""Pictures for people: overlays, their legends, and mean colours."""
+"""Pictures for people: overlays, their legends, mean colours and contact sheets."""
 
 import math
 from collections.abc import Sequence
@@ -7,12 +7,14 @@ from typing import Any
 from xml.etree.ElementTree import Element, ElementTree, SubElement
 
 import numpy as np
+import PIL.Image
+import PIL.ImageDraw
 from numpy.typing import NDArray
 
-from farcut.arrays.kinds import Labels
+from farcut.arrays import Labels
 from farcut.arrays.tiling import grow, overview, strips, whole
 from farcut.arrays.windowed import Array, Windowed, layer
-from farcut.images.raster import Raster
+from farcut.images.raster import Block, Raster
 from farcut.io.chunks import LARGE_PIXELS
 from farcut.io.drafts import replacing
 from farcut.io.palette import LABEL_COLOURS, Colours
@@ -22,19 +24,19 @@ from farcut.regions.measuring import Row, sums_by_label
 
 _STRIP = 2**19
 _JPEG_SIDE = 65_500
+_SIDE, _CAPTION, _GAP = 512, 30, 8  # of a contact sheet's panels, in pixels
 _LINE = 24  # of the legend, in pixels
 
 
-def write_overlay(path: Path, raster: Raster, labels: Labels, classes: Labels) -> None:
-    """Of a volume, the middle slice."""
-    raster, (labels, classes) = viewable(raster, labels, classes)
-    write_jpeg(path, overlay(raster, labels, classes))
+def write_overlay(path: Path, raster: Raster, labels: Array, classes: Array) -> None:
+    view, (own_labels, own_classes) = viewable(raster, labels, classes)
+    write_jpeg(path, overlay(view, own_labels, own_classes))
 
 
 def overlay(
     raster: Raster, labels: Labels, classes: Labels, shown: tuple[float, float] | None = None
 ) -> Colours:
-    """The image in the tint of each class, with the borders of the labels."""
+    """Tint the image by class, and draw the borders of the labels."""
     picture = displayable(raster, shown)
     for strip in strips(whole(labels.shape), _STRIP):
         own, (rows, _) = labels[strip], grow(strip, 1, labels.shape)
@@ -45,9 +47,9 @@ def overlay(
     return picture
 
 
-def write_means(path: Path, raster: Raster, labels: Labels) -> None:
-    """Each label in its mean colour, and 0 in black. Of a volume, the middle slice."""
-    raster, (labels,) = viewable(raster, labels)
+def write_means(path: Path, whole_image: Raster, all_labels: Array) -> None:
+    """Write each label in its mean colour, and 0 in black."""
+    raster, (labels,) = viewable(whole_image, all_labels)
     sums = sums_by_label(raster.pixels[..., :3], labels, int(labels.max()) + 1)
     means = np.empty((len(sums), 3), np.uint8)
     _stretch(sums[:, :-1] / np.maximum(sums[:, -1:], 1), *shown_range(raster), means)
@@ -59,30 +61,25 @@ def write_means(path: Path, raster: Raster, labels: Labels) -> None:
 
 
 def write_legend(path: Path, rows: Sequence[Row]) -> None:
-    """As SVG, in which a name in any script stays text."""
+    """Write the legend as SVG, in which a name in any script stays text."""
     texts = [f"{row['class']}: {row['name']}, {row['fraction']:.1%}" for row in rows]
     size = {"width": str(48 + 12 * max(map(len, texts))), "height": str(_LINE * len(rows) + 8)}
-    legend = Element(
-        "svg", size | {"font-family": "sans-serif", "font-size": "16"}, xmlns="http://www.w3.org/2000/svg"
-    )
+    font = {"font-family": "sans-serif", "font-size": "16"}
+    legend = Element("svg", size | font, xmlns="http://www.w3.org/2000/svg")
     SubElement(legend, "rect", size, fill="white")
     for line, (row, text) in enumerate(zip(rows, texts, strict=True)):
-        colour = f"#{LABEL_COLOURS[row['class']].tobytes().hex()}"
-        SubElement(
-            legend, "rect", x="8", y=str(_LINE * line + 7), width="24", height="18", fill=colour, stroke="black"
-        )
-        SubElement(legend, "text", x="40", y=str(_LINE * line + 22)).text = text
+        colour, top = f"#{LABEL_COLOURS[row['class']].tobytes().hex()}", _LINE * line + 7
+        SubElement(legend, "rect", x="8", y=str(top), width="24", height="18", fill=colour, stroke="black")
+        SubElement(legend, "text", x="40", y=str(top + 15)).text = text
     with replacing(path) as draft:
         ElementTree(legend).write(draft, "utf-8")
 
 
-def viewable(raster: Raster, *maps: Array) -> tuple[Raster, Sequence[Labels]]:
-    """In memory: the middle slice of a volume, and every so many pixels of an image that is very large."""
+def viewable(raster: Raster, *maps: Array) -> tuple[Block, Sequence[Labels]]:
+    """What a picture shows: the middle slice of a volume, and every so many pixels of a very large image."""
     if len(raster.shape) == 3:
-        pixels, mask, *layers = (
-            layer(each, raster.shape[0] // 2) for each in (raster.pixels, raster.mask, *maps)
-        )
-        return viewable(Raster(pixels, mask, raster.spacing[1:]), *layers)
+        middle = raster.shape[0] // 2
+        return viewable(raster.slices()[middle], *(layer(each, middle) for each in maps))
     is_huge = isinstance(raster.pixels, Windowed) or raster.size > LARGE_PIXELS
     step = overview(raster.shape, raster.n_channels)[0].step if is_huge else 1
     view = (slice(None, None, max(step, math.ceil(max(raster.shape) / _JPEG_SIDE))),) * 2
@@ -92,7 +89,7 @@ def viewable(raster: Raster, *maps: Array) -> tuple[Raster, Sequence[Labels]]:
 def displayable(raster: Raster, shown: tuple[float, float] | None = None) -> Colours:
     """A new 8-bit RGB picture of the first three channels. Other types than 8-bit are stretched."""
     if raster.pixels.dtype == np.uint8 and raster.n_channels >= 3:
-        return np.array(raster.pixels[..., :3], order="C")
+        return np.asarray(raster.pixels)[..., :3].copy()
     picture, (low, high) = np.empty((*raster.shape, 3), np.uint8), shown or shown_range(raster)
     for strip in strips(whole(raster.shape), _STRIP // 8):
         _stretch(raster.pixels[strip], low, high, picture[strip])
@@ -115,3 +112,26 @@ def _stretch(pixels: NDArray[Any], low: float, high: float, picture: Colours) ->
                 shown = (pixels[..., channel] - exact(low)) * exact(255 / (high - low or 1)) + exact(0.5)
                 plane = np.clip(shown, 0, 255, out=shown).astype(np.uint8)
             picture[..., channel] = plane
+
+
+def panel(whole_image: Raster, all_labels: Array, caption: str) -> PIL.Image.Image:
+    """Draw the image small, tinted by its labels where they are not 0."""
+    raster, (labels,) = viewable(whole_image, all_labels)
+    step = max(max(labels.shape) // _SIDE, 1)
+    view = np.s_[::step, ::step]
+    picture, shown = displayable(raster[view]), labels[view].astype(np.intp)
+    tinted = picture.mean(axis=-1, keepdims=True) * 0.45 + LABEL_COLOURS[(shown - 1) % 255 + 1] * 0.55
+    small = PIL.Image.fromarray(np.where(shown[..., None] > 0, tinted, picture).astype(np.uint8))
+    small = small.resize([max(round(n * _SIDE / max(small.size)), 1) for n in small.size])
+    card = PIL.Image.new("RGB", (_SIDE + _GAP, small.height + _CAPTION + _GAP), "white")
+    card.paste(small, (_GAP // 2, _CAPTION))
+    PIL.ImageDraw.Draw(card).text((_GAP // 2, 5), caption, "black", font_size=18)
+    return card
+
+
+def contact_sheet(panels: list[PIL.Image.Image]) -> Colours:
+    columns, (width, height) = math.ceil(math.sqrt(len(panels))), panels[0].size
+    sheet = PIL.Image.new("RGB", (columns * width, math.ceil(len(panels) / columns) * height), "white")
+    for place, card in enumerate(panels):
+        sheet.paste(card, (place % columns * width, place // columns * height))
+    return np.asarray(sheet)

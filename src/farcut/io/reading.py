@@ -2,20 +2,19 @@
 
 import os
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from farcut.arrays.kinds import Mask
-from farcut.arrays.windowed import Array, Windowed, derived, in_all
-from farcut.errors import FarcutError, FarcutWarning, about, check_integer
+from farcut.arrays import Mask
+from farcut.arrays.windowed import Array, Volume, Windowed, derived, in_all
+from farcut.errors import FarcutError, about, check_integer, warn
 from farcut.images.accepting import as_raster
 from farcut.images.image import Image
 from farcut.io.bitmaps import BITMAPS, read_bitmap
@@ -47,7 +46,7 @@ def read(
     axes
         For a TIFF that does not say what its axes are: letters from Z, Y, X and C, such as "ZYX".
     level
-        Of a pyramid. 0 is the full resolution.
+        The level of a pyramid. 0 is the full resolution.
     bands
         The channels to keep, in this order. They count from 1. A band that is named is never taken for alpha.
     series
@@ -72,18 +71,19 @@ def read(
 def interpreted(stored: Stored, path: str | os.PathLike[str], bands: Sequence[int] | None) -> Image:
     if bands is not None and not 0 < len(bands) == len(set(bands)):
         raise FarcutError(f"bands must be one or more different numbers, not {bands}")
-    samples, numbers, mask = _interpret(
-        replace(stored, samples=_named(path, stored.samples), mask=_named(path, stored.mask)), bands
-    )
+    named = replace(stored, samples=_named(path, stored.samples), mask=_named(path, stored.mask))
+    samples, numbers, mask = _interpret(named, bands)
     samples, is_grey = stored.upright(samples), samples.shape[-1] == 1
+    if mask is not None:
+        mask = derived(lambda part: np.asarray(stored.upright(part[..., None]))[..., 0], mask)
     scales, offsets = (
         tuple(each[band - 1] for band in numbers) if each and max(numbers) <= len(each) else None
         for each in (stored.band_scales, stored.band_offsets)
     )
     return Image(
-        derived(_only_channel, samples) if is_grey else samples,
+        derived(lambda part: part[..., 0], samples) if is_grey else samples,
         None if is_grey else -1,
-        None if mask is None else derived(lambda part: stored.upright(part[..., None])[..., 0], mask),
+        mask,
         stored.upright_axes(stored.spacing),
         stored.unit,
         stored.georeference,
@@ -97,7 +97,7 @@ def interpreted(stored: Stored, path: str | os.PathLike[str], bands: Sequence[in
     )
 
 
-def _interpret(stored: Stored, wanted: Sequence[int] | None) -> tuple[Array, tuple[int, ...], Array]:
+def _interpret(stored: Stored, wanted: Sequence[int] | None) -> tuple[Array, tuple[int, ...], Array | None]:
     """The wanted channels, their numbers, and the pixels that have a value in all of them."""
     samples, palette, masks = stored.samples, stored.palette, [] if stored.mask is None else [stored.mask]
     if palette is not None:
@@ -113,9 +113,7 @@ def _interpret(stored: Stored, wanted: Sequence[int] | None) -> tuple[Array, tup
     if wanted and not stored.bands:
         samples = derived(lambda part: part[..., np.subtract(bands, 1)], samples)
     if (nodata := stored.nodata) is not None:
-        masks.append(
-            derived(lambda part: _has_data(part, nodata), samples if palette is None else stored.samples)
-        )
+        masks.append(derived(lambda x: _has_data(x, nodata), samples if palette is None else stored.samples))
     return samples, bands, in_all(masks)
 
 
@@ -125,15 +123,11 @@ def _has_data(samples: NDArray[Any], nodata: float) -> Mask:
         return np.asarray(reduce(np.logical_and, (plane != value for plane in np.moveaxis(samples, -1, 0))))
 
 
-def _only_channel(samples: NDArray[Any]) -> NDArray[Any]:
-    return samples[..., 0]
-
-
-def _named(path: str | os.PathLike[str], array: Array) -> Array:
-    """So that damage which shows only later names the file too."""
+def _named(path: str | os.PathLike[str], array: Volume) -> Volume:
+    """The same array, whose errors name the file, since damage may show only as it is read."""
     if not isinstance(array, Windowed):
         return array
-    return Windowed(array.shape, array.dtype, array.rank, naming(path)(array.__getitem__))
+    return cast(Volume, Windowed(array.shape, array.dtype, array.rank, naming(path)(array.__getitem__)))
 
 
 def read_mask(path: Path, *, axes: str | None = None) -> Array:
@@ -151,7 +145,7 @@ def read_mask(path: Path, *, axes: str | None = None) -> Array:
     is_lossy = path.suffix.lower() in (".jpg", ".jpeg")  # its black is noisy beside an edge
     black = raster.pixels.max() // 2 if is_lossy else 0
     lit = derived(lambda part: ((part > black) | (part < 0)).any(axis=-1), raster.pixels)
-    return lit if raster.mask is None else in_all([lit, raster.mask])
+    return lit if raster.mask is None else derived(np.logical_and, lit, raster.mask)
 
 
 @contextmanager
@@ -169,11 +163,11 @@ def naming(path: str | os.PathLike[str]) -> Iterator[None]:
 
 
 def decode(path: Path, selection: Selection) -> Stored:
-    """What the file holds. Anything in it that is passed over gets a warning."""
+    """Read what the file holds. Anything in it that is passed over gets a warning."""
     with naming(path):
         stored = _by_format(path, selection)
     for reason in stored.warnings:
-        warnings.warn(about(path, reason), FarcutWarning, 1)
+        warn(about(path, reason))
     return stored
 
 

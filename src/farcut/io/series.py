@@ -8,6 +8,7 @@ from numbers import Integral
 
 from farcut.arrays.tiling import Shape
 from farcut.errors import FarcutError
+from farcut.images.image import dimensions
 
 _ACCESSORY = re.compile(r"(?i)(slide )?(label|macro|thumbnail|overview|preview|map)( image)?")
 _LISTED = 12
@@ -21,7 +22,7 @@ class Series:
     number: int
     name: str
     shape: Shape
-    """Without the channels."""
+    """The spatial shape."""
     is_reduced: bool = False
     """Whether the file marks it as a small copy of another."""
 
@@ -31,7 +32,7 @@ class Series:
         return self.is_reduced or bool(_ACCESSORY.fullmatch(self.name))
 
     def __str__(self) -> str:
-        return f"{self.number} ({self.name and f'{self.name}, '}{'×'.join(map(str, self.shape[::-1]))})"
+        return f"{self.number} ({self.name and f'{self.name}, '}{dimensions(self.shape)})"
 
 
 def chosen_series(found: Sequence[Series], wanted: int | str | None) -> Series:

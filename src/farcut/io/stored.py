@@ -9,11 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from farcut.arrays.tiling import Shape, overview, thinning
-from farcut.arrays.windowed import Array
+from farcut.arrays.windowed import Array, Windowed
 from farcut.errors import FarcutError, check_integer
-from farcut.images.accepting import check_channels, check_pixels
-from farcut.images.alpha import is_binary_map
-from farcut.images.image import Georeference
+from farcut.images.accepting import check_channels, check_pixels, is_binary_map
+from farcut.images.image import Georeference, dimensions
 from farcut.io.series import Series, chosen_series
 from farcut.limits import MAX_FILE_VALUES
 
@@ -34,17 +33,17 @@ class Stored:
     """The fields that an `Image` has too mean the same there."""
 
     samples: Array
-    """(rows, columns, samples), or a volume of such slices."""
+    """The values, as (rows, columns, samples) or a volume of such slices."""
     palette: NDArray[Any] | None = None
     """The samples that each index stands for."""
     alpha: int | None = None
     """Which sample is alpha."""
-    mask: Array = None
+    mask: Array | None = None
     nodata: float | None = None
     bands: tuple[int, ...] | None = None
     """The numbers of the samples, if they have been chosen already."""
     orientation: int = 1
-    """As in EXIF and TIFF."""
+    """The orientation's number in EXIF and TIFF."""
     spacing: tuple[float, ...] | None = None
     unit: str | None = None
     full_shape: Shape | None = None
@@ -59,8 +58,8 @@ class Stored:
     warnings: tuple[str, ...] = ()
 
     def upright(self, array: Array) -> Array:
-        """Of an array that is laid out as the samples are."""
-        if self.orientation == 1:
+        """Turn an array upright that is laid out as the samples are."""
+        if self.orientation == 1 or isinstance(array, Windowed):  # only an upright file is streamed
             return array
         flips = {2: (-2,), 3: (-3, -2), 4: (-3,), 6: (-2,), 7: (-3, -2), 8: (-3,)}
         return np.flip(array.swapaxes(-3, -2) if self._is_turned else array, flips.get(self.orientation, ()))
@@ -86,7 +85,7 @@ def check_declared_size(shape: Shape, n_channels: int = 1, streamed: bool = Fals
 
 def check_level(level: int, shapes: Sequence[Shape]) -> None:
     if level >= len(shapes):
-        levels = ", ".join(f"{i} ({'×'.join(map(str, shape[::-1]))})" for i, shape in enumerate(shapes))
+        levels = ", ".join(f"{i} ({dimensions(shape)})" for i, shape in enumerate(shapes))
         raise FarcutError(f"it has no level {level}, only {levels}")
 
 

@@ -11,7 +11,7 @@ import tifffile
 from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG
 
-from farcut.arrays.kinds import Mask
+from farcut.arrays import Mask
 from farcut.arrays.tiling import Shape
 from farcut.arrays.windowed import Array, derived
 from farcut.io import colours
@@ -71,7 +71,7 @@ def tiff_axes(path: Path, selection: Selection) -> str:
 
 
 def _open(path: Path) -> tifffile.TiffFile:
-    """tifffile goes by the name for NDPI, whose offsets have 8 bytes. Those of a plain TIFF do not fit that."""
+    """Open a TIFF, also a plain one named .ndpi, in which tifffile would expect offsets of 8 bytes."""
     with path.open("rb") as file:
         is_plain = int.from_bytes(file.read(12)[4:], "little") > path.stat().st_size
     is_misnamed = is_plain and path.suffix.lower() == ".ndpi"
@@ -91,14 +91,12 @@ def _samples(parts: list[tifffile.TiffPageSeries], axes: str, shape: Shape, stre
     if stream:
         samples = arranged_lazily(window_reader(parts, shape), axes, shape, dtype)
     else:
-        samples = arranged(
-            np.stack([part.asarray() for part in parts]) if parts[1:] else parts[0].asarray(), axes
-        )
+        samples = arranged(np.stack([p.asarray() for p in parts]) if parts[1:] else parts[0].asarray(), axes)
     return derived(convert, samples) if (convert := _conversion(page)) else samples
 
 
 def _through_libtiff(parts: list[tifffile.TiffPageSeries]) -> NDArray[Any]:
-    """The pages in RGB. tifffile decodes subsampled chroma only within JPEG."""
+    """Decode the pages to RGB. tifffile decodes subsampled chroma only within JPEG."""
     content = Path(parts[0].keyframe.parent.filehandle.path).read_bytes()
     pages: list[Any] = [page for part in parts for page in part.pages]
     rgb = np.stack([imagecodecs.tiff_decode(content, page.index, asrgb=True)[..., :3] for page in pages])
@@ -148,10 +146,8 @@ def _ratios(page: tifffile.TiffPage, tag: str) -> list[float]:
 
 def _alpha(samples: Array, page: tifffile.TiffPage) -> int | None:
     """Which sample is alpha, if any is."""
-    extras = page.extrasamples
-    marked = [
-        samples.shape[-1] - len(extras) + i for i, kind in enumerate(extras) if kind != EXTRASAMPLE.UNSPECIFIED
-    ]
+    extras = enumerate(page.extrasamples, samples.shape[-1] - len(page.extrasamples))
+    marked = [index for index, kind in extras if kind != EXTRASAMPLE.UNSPECIFIED]
     is_deliberate = not ("tifffile" in page.software or page.is_shaped or page.is_ome or page.is_gdal)
     return marked[0] if marked and is_alpha(samples, marked[0], is_deliberate) else None
 

@@ -75,9 +75,8 @@ class Pages:
 def check_stored(part: tifffile.TiffPageSeries) -> None:
     """Refuse a level of a series of which a page is absent, or was announced and never written."""
     pages = [page for page in part.pages if page is not None]
-    if len(pages) < len(part.pages) or ends_past_file(pages[-1]):
-        raise FarcutError(_MISSING)
-    if not all(any(page.databytecounts) for page in pages):
+    is_written = all(any(page.databytecounts) for page in pages)
+    if len(pages) < len(part.pages) or not is_written or ends_past_file(pages[-1]):
         raise FarcutError(_MISSING)
 
 
@@ -86,7 +85,7 @@ def _without_channels(series: tifffile.TiffPageSeries) -> Shape:
 
 
 def _shortfall(file: tifffile.TiffFile) -> str | None:
-    """A sentence, if the OME or ImageJ metadata declare more planes than the file's series hold."""
+    """Say so if the OME or ImageJ metadata declare more planes than the file's series hold."""
     if file.is_ome:
         stacks = [[each.get(f"Size{axis}", 1) for axis in "ZCT"] for each in ome_elements(file, "Pixels")]
     else:

@@ -11,7 +11,7 @@ import numpy as np
 import tifffile
 from numpy.typing import NDArray
 
-from farcut.arrays.kinds import Labels
+from farcut.arrays import Labels
 from farcut.arrays.windowed import Array, Windowed, layer
 from farcut.images.image import Image
 from farcut.images.units import micrometres
@@ -28,7 +28,7 @@ def write_tiff(path: Path, values: Array, palette: Colours | None, like: Image |
     is_for_imagej = is_volume and bool(_sizes(like))  # of one page, it reads the plain tags
     tifffile.imwrite(
         path,
-        _tiles_of(values) if is_streamed else values,
+        _tiles_of(values) if isinstance(values, Windowed) else values,
         shape=values.shape,
         dtype=values.dtype,
         tile=(_TILE, _TILE) if is_streamed else None,  # ImageJ opens no tiles

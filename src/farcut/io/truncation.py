@@ -15,7 +15,7 @@ _TS_PACKETS = 188, 192, 204
 
 
 def is_cut_short(path: Path, container: str) -> bool:
-    """`container` is FFmpeg's name for the format. A live recording declares no size, and so passes."""
+    """Check a file whose format FFmpeg calls `container`. A live recording declares no size, and so passes."""
     size = path.stat().st_size
     with path.open("rb") as file:
         head = file.read(_HEAD)

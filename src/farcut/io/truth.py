@@ -36,7 +36,7 @@ def read_segmentations(path: Path, selection: Selection) -> list[NDArray[Any]]:
     stored = None if suffix in (".mat", ".seg") else decode(path, selection)
     with naming(path):
         if stored:
-            return [_one_label_per_colour(stored.upright(stored.samples))]
+            return [_one_label_per_colour(np.asarray(stored.upright(stored.samples)))]
         return _read_mat(path) if suffix == ".mat" else [_read_seg(path)]
 
 
@@ -52,11 +52,9 @@ def _read_mat(path: Path) -> list[NDArray[Any]]:
     contents = scipy.io.loadmat(str(path), appendmat=False)
     variables = {name: value for name, value in contents.items() if not name.startswith("__")}
     if len(variables) != 1 and "groundTruth" not in variables:
-        raise FarcutError(
-            f"it must hold groundTruth or one variable, and it holds {', '.join(variables) or 'none'}"
-        )
-    found = _arrays_in(variables.get("groundTruth", next(iter(variables.values()))))
-    if not found:
+        names = ", ".join(variables) or "none"
+        raise FarcutError(f"it must hold groundTruth or one variable, and it holds {names}")
+    if not (found := _arrays_in(variables.get("groundTruth", next(iter(variables.values()))))):
         raise FarcutError("it holds no segmentation")
     return found
 
@@ -68,7 +66,7 @@ def _arrays_in(value: NDArray[Any]) -> list[NDArray[Any]]:
 
 
 def _read_seg(path: Path) -> NDArray[Any]:
-    """A header of names and values, "data", then a line per run: segment, row, first and last column."""
+    """Read a header of names and values, "data", and a line per run: segment, row, first and last column."""
     lines = [line.partition("#")[0].split() for line in path.read_text("utf-8-sig", "replace").splitlines()]
     if ["data"] not in lines:
         raise FarcutError("it is not a .seg file: no line says data")

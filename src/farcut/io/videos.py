@@ -33,7 +33,7 @@ def read_video(
     bands: Sequence[int] | None = None,
     series: int | str | None = None,
 ) -> Video:
-    """Open a video. Its frames are what `farcut.read` returns, with their `time`, and are read as needed.
+    """Open a video, whose frames are read as they are needed.
 
     Parameters
     ----------
@@ -43,22 +43,25 @@ def read_video(
     rate
         Frames a second, in place of the file's own times.
     axes, level, bands, series
-        As in `farcut.read`, with T for time.
+        These are as in `farcut.read`, with T for time.
+
+    Returns
+    -------
+    video
+        Its frames are what `farcut.read` returns, with their `time`.
     """
     selection = Selection(axes, level, bands, series, stream=True)
     if isinstance(source, str | os.PathLike) and is_folder(Path(source)):
         source = files_in(Path(source), IMAGE_SUFFIXES)
     if not isinstance(source, str | os.PathLike):
-        return _timed(
-            Lazy(list(source), partial(read, axes=axes, level=level, bands=bands, series=series)), rate
-        )
+        read_frame = partial(read, axes=axes, level=level, bands=bands, series=series)
+        return _timed(Lazy(list(source), read_frame), rate)
     if not (own := _axes_of(path := Path(source), selection)) and not is_zarr(path):
         with needing(f"{source}: a video file", "video"):
             from farcut.io.movies import Movie
         return Movie(path, rate, selection)
-    stored = decode(
-        path, replace(selection, axes=axes or (None if is_zarr(path) else re.sub("[IQ]", "T", own)))
-    )
+    axes = axes or (None if is_zarr(path) else re.sub("[IQ]", "T", own))
+    stored = decode(path, replace(selection, axes=axes))
     with naming(source):
         if stored.samples.ndim < 4:
             raise FarcutError("it holds one image, not a video")

@@ -27,9 +27,8 @@ def check_label_name(path: Path, ndim: int = 2, largest: int = 0) -> None:
     if suffix not in (".png", ".tif", ".tiff", ".gtif", ".zarr"):
         raise FarcutError(f"{path}: labels need a lossless format: end the name in .png, .tif or .zarr")
     if suffix == ".png" and (ndim != 2 or largest > PNG_LABELS):
-        raise FarcutError(
-            f"{path}: PNG cannot hold {'a volume' if ndim != 2 else f'{largest} labels'}: use .tif"
-        )
+        content = "a volume" if ndim != 2 else f"{largest} labels"
+        raise FarcutError(f"{path}: PNG cannot hold {content}: use .tif")
 
 
 def write_labels(
@@ -61,11 +60,7 @@ def write_confidence(path: Path, confidence: Array, like: Image) -> None:
 
 
 def write_values(
-    path: Path,
-    values: Array,
-    palette: Colours | None,
-    like: Image | None = None,
-    nodata: int | None = None,
+    path: Path, values: Array, palette: Colours | None, like: Image | None = None, nodata: int | None = None
 ) -> None:
     with replacing(path) as draft:
         if path.suffix.lower() == ".png":

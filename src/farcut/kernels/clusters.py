@@ -6,15 +6,15 @@ from farcut.kernels.jit import Floats1, Floats2, OutDoubles2, OutIndices1, OutWo
 
 
 @kernel
-def pick_seeds(points: Floats2, luck: Floats1, picks: OutIndices1) -> int:
-    """Fill `picks[1:]`, each with the point whose squared distance to those before, times its luck, is largest.
+def pick_seeds(points: Floats2, sort_keys: Floats1, picks: OutIndices1) -> int:
+    """Fill `picks[1:]`, each with the point whose squared distance to those before, times its key, is largest.
 
     Returns how many picks there are, which is fewer if every point coincides with one.
     """
     n = points.shape[1]
-    claim, distance = np.empty(n, np.float32), np.empty(n, np.float32)
-    claim.fill(np.inf)
-    bits = claim.view(np.int32)  # orders as the floats do, and an integer maximum vectorises
+    priority, distance = np.empty(n, np.float32), np.empty(n, np.float32)
+    priority.fill(np.inf)
+    bits = priority.view(np.int32)  # orders as the floats do, and an integer maximum vectorises
     for count in range(1, len(picks)):
         distance.fill(0)
         for j in range(len(points)):
@@ -22,7 +22,7 @@ def pick_seeds(points: Floats2, luck: Floats1, picks: OutIndices1) -> int:
             for i in range(n):
                 distance[i] += (points[j, i] - seed) * (points[j, i] - seed)
         for i in range(n):
-            claim[i] = min(claim[i], distance[i] * luck[i])
+            priority[i] = min(priority[i], distance[i] * sort_keys[i])
         top = np.int32(0)
         for i in range(n):
             top = max(top, bits[i])

@@ -30,6 +30,7 @@ Floats4 = Annotated[NDArray[np.float32], _array("float32", 4)]
 Indices1 = Annotated[NDArray[np.int64], _array("int64", 1)]
 Indices2 = Annotated[NDArray[np.int64], _array("int64", 2)]
 Words1 = Annotated[NDArray[np.uint16], _array("uint16", 1)]
+Words2 = Annotated[NDArray[np.uint16], _array("uint16", 2)]
 Words3 = Annotated[NDArray[np.uint16], _array("uint16", 3)]
 OutBytes2 = Annotated[NDArray[np.uint8], _array("uint8", 2, readonly=False)]
 OutFloats1 = Annotated[NDArray[np.float32], _array("float32", 1, readonly=False)]
@@ -41,14 +42,12 @@ OutIndices1 = Annotated[NDArray[np.int64], _array("int64", 1, readonly=False)]
 OutWords1 = Annotated[NDArray[np.uint16], _array("uint16", 1, readonly=False)]
 
 _SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
-
-
 # "contract" allows fused multiply-adds and nothing else: sums keep their order.
 _OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"contract"}, "error_model": "numpy"}
 
 
 def primitive(function: Function) -> Function:
-    """If an argument lies on another device, the twin in `on_torch` runs in place of `function`."""
+    """Run the twin in `on_torch` in place of `function` if an argument lies on another device."""
 
     @wraps(function)
     def run(*arguments: Any) -> Any:
@@ -61,7 +60,7 @@ def primitive(function: Function) -> Function:
 
 
 def kernel(function: Function) -> Function:
-    """A primitive that is compiled at its first call, or loaded from the cache then."""
+    """Make a primitive that is compiled at its first call, or loaded from the cache then."""
     compiled = cache(lambda: _compile(function))
     return cast(Function, primitive(wraps(function)(lambda *arguments: compiled()(*arguments))))
 

@@ -65,9 +65,8 @@ def _splatter(lanes):
 def _sqrt(_, value):
     def emit(context, builder, signature, arguments):
         kind = ir.FunctionType(value.vector, [value.vector])
-        return builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f32"), arguments
-        )
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f32")
+        return builder.call(function, arguments)
 
     return _lanes(_lanes), emit
 
@@ -96,14 +95,14 @@ _define(operator.mul, "fmul")
 _define(operator.truediv, "fdiv")
 
 load: Any = _loader(_lanes)
-"""load(array, offset): `LANES` values from a flat offset of a contiguous float32 array."""
+"""load(array, offset) reads `LANES` values from a flat offset of a contiguous float32 array."""
 store: Any = _store
-"""store(array, offset, lanes)"""
+"""store(array, offset, lanes) writes them back."""
 splat: Any = _splatter(_lanes)
-"""splat(number): that number in every lane."""
+"""splat(number) puts that number in every lane."""
 load_few: Any = _loader(_Lanes(FEW))
 splat_few: Any = _splatter(_Lanes(FEW))
-"""As `load` and `splat`, with `FEW` lanes."""
+"""These are `load` and `splat` with `FEW` lanes."""
 sqrt: Any = _sqrt
 if_less: Any = _if_less
-"""if_less(a, b, then, otherwise), lane by lane."""
+"""if_less(a, b, then, otherwise) chooses lane by lane."""

@@ -1,4 +1,4 @@
-"""The features of WGKS, and sums of tables over them. A level is a real number: tables are interpolated."""
+"""Sums of tables over the levels of WGKS. A level is a real number: tables are interpolated."""
 
 from typing import Any
 
@@ -20,50 +20,15 @@ from farcut.kernels.lanes import FEW, LANES, if_less, load, load_few, splat, spl
 
 
 @kernel
-def colour_spaces(rgb: Floats2, hue_turn: float, out: OutFloats2) -> None:
-    """Normalised rgb, HSV and YCbCr (full-range BT.601) of colours in [0, 1], each in [0, 1] too."""
-    f = np.float32
-    for i in range(rgb.shape[1]):
-        red, green, blue = rgb[0, i], rgb[1, i], rgb[2, i]
-        # The tiny terms make black a grey, and give grey the hue 0.
-        total = red + green + blue + f(3e-9)
-        out[0, i], out[1, i], out[2, i] = (
-            (red + f(1e-9)) / total,
-            (green + f(1e-9)) / total,
-            (blue + f(1e-9)) / total,
-        )
-    for i in range(rgb.shape[1]):
-        red, green, blue = rgb[0, i], rgb[1, i], rgb[2, i]
-        value = max(red, green, blue)
-        chroma = value - min(red, green, blue)
-        sixths = (
-            green - blue
-            if value == red
-            else blue - red + f(2) * chroma
-            if value == green
-            else red - green + f(4) * chroma
-        )
-        hue = sixths / (f(6) * chroma + f(1e-20)) + f(hue_turn)
-        out[3, i], out[4, i], out[5, i] = hue - np.floor(hue), chroma / (value + f(1e-20)), value
-    for i in range(rgb.shape[1]):
-        luma = f(0.299) * rgb[0, i] + f(0.587) * rgb[1, i] + f(0.114) * rgb[2, i]
-        out[6, i] = luma
-        out[7, i], out[8, i] = (
-            f(0.5) + (rgb[2, i] - luma) * f(1 / 1.772),
-            f(0.5) + (rgb[0, i] - luma) * f(1 / 1.402),
-        )
-
-
-@kernel
 def root(values: Floats1, gain: float, out: OutFloats1) -> None:
-    """`gain` times the root of each magnitude."""
+    """Write `gain` times the square root of each magnitude."""
     for i in range(len(out)):
         out[i] = np.sqrt(abs(values[i])) * np.float32(gain)
 
 
 @kernel
-def cheapest(levels: Floats2, lines: Floats4, out: OutWords1, sums: OutFloats2) -> None:
-    """For each pixel, the class with the lowest sum of costs over its features.
+def argmin_cost(levels: Floats2, lines: Floats4, out: OutWords1, sums: OutFloats2) -> None:
+    """Find for each pixel the class with the lowest sum of costs over its features.
 
     ``lines[feature, level]`` holds each class's cost there, and then its rise to the next level.
     There must be a multiple of `FEW` classes. As many as `sums` has rows get their sums written there.
@@ -99,10 +64,8 @@ def cheapest(levels: Floats2, lines: Floats4, out: OutWords1, sums: OutFloats2) 
                 for i in range(count if first + own < len(sums) else 0):
                     sums[first + own, np.uint64(start + i)] = scores[own, i]
                 score = load(scores, own * LANES)
-                winner, best = (
-                    if_less(score, best, splat(first + own), winner),
-                    if_less(score, best, score, best),
-                )
+                winner = if_less(score, best, splat(first + own), winner)
+                best = if_less(score, best, score, best)
         store(winners, 0, winner)
         for i in range(count):
             out[np.uint64(start + i)] = np.int32(winners[i])

@@ -31,15 +31,9 @@ def heaviest_matching(starts: Indices1, columns: Indices1, weights: Indices1, n_
                 column, weight = (columns[entry], weights[entry]) if is_real else (n_columns + row, 0)
                 length = base + price[column] - weight
                 if seen_by[column] != root or length < distance[column]:
-                    seen_by[column], distance[column], via[column], via_weight[column] = (
-                        root,
-                        length,
-                        row,
-                        weight,
-                    )
-                    heapq.heappush(
-                        heap, (2 * length + (owner[column] >= 0), column)
-                    )  # a free column wins a tie
+                    seen_by[column], distance[column] = root, length
+                    via[column], via_weight[column] = row, weight
+                    heapq.heappush(heap, (2 * length + (owner[column] >= 0), column))  # a free one wins a tie
             key, column = heapq.heappop(heap)
             while key >> 1 != distance[column]:
                 key, column = heapq.heappop(heap)

@@ -18,7 +18,7 @@ _VALUES = 2**26  # in a temporary
 
 
 def product(a: Tensor, b: Tensor) -> Tensor:
-    """In full precision, also in a program that has let PyTorch round its products."""
+    """Multiply matrices in full precision, also in a program that has let PyTorch round its products."""
     matmul = torch.backends.cuda.matmul if a.is_cuda else torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
     return a @ b if matmul.fp32_precision in ("none", "ieee") else (a.double() @ b.double()).float()
 
@@ -45,11 +45,8 @@ def lowest(values: Tensor, taps: Indices1, scorers: Tensor, out: Tensor) -> None
 def lowest_in_group(points: Tensor, scorers: Tensor, starts: Indices1, groups: Tensor) -> None:
     ranked, order = groups.short().sort()
     bounds = torch.searchsorted(ranked, torch.arange(len(starts), dtype=ranked.dtype, device=ranked.device))
-    queued, winners, ends = (
-        pad(points, (0, 0, 0, 1), value=1)[:, order],
-        torch.empty_like(groups),
-        bounds.tolist(),
-    )
+    queued = pad(points, (0, 0, 0, 1), value=1)[:, order]
+    winners, ends = torch.empty_like(groups), bounds.tolist()
     for start, stop, first, last in zip(starts.tolist(), starts[1:].tolist(), ends, ends[1:], strict=False):
         for part in _parts(last, stop - start, first):
             winners[part] = product(scorers[start:stop], queued[:, part]).argmin(0) + start
@@ -66,11 +63,7 @@ def bin_gradients(pixels: Tensor, out: Tensor) -> None:
     out[:, :-1, :-1].scatter_(0, (before + 1) % len(out), share * length)
 
 
-def pool(words: Tensor, table: Tensor, cell_rows: Indices1, side: int, cells: Tensor) -> None:
-    pool_vectors(words, table[..., None], cell_rows, side, cells[..., None])
-
-
-def pool_vectors(words: Tensor, tables: Tensor, cell_rows: Indices1, side: int, cells: Tensor) -> None:
+def pool(words: Tensor, tables: Tensor, cell_rows: Indices1, side: int, cells: Tensor) -> None:
     members = torch.tensor(_members(cell_rows), device=words.device)
     for first in range(0, tables.shape[2], FEW):
         some = tables[..., first : first + FEW]
@@ -78,31 +71,24 @@ def pool_vectors(words: Tensor, tables: Tensor, cell_rows: Indices1, side: int, 
         values = some.new_zeros(words.shape[1] + 1, cells.shape[1] * side, some.shape[2])
         for table, layer in zip(some, words, strict=True):
             values[:-1, : words.shape[2]] += table[layer]
-        cells[..., first : first + FEW] += (
-            values.view(len(values), -1, side, some.shape[2]).sum(2)[members].sum(1)
-        )
+        by_row = values.view(len(values), -1, side, some.shape[2]).sum(2)
+        cells[..., first : first + FEW] += by_row[members].sum(1)
 
 
-def expand(
-    words: Tensor,
-    tables: Tensor,
-    fields: Tensor,
-    rows: Tensor,
-    cell_rows: Tensor,
-    row_shares: Tensor,
-    first: int,
-    cell_columns: Tensor,
-    column_shares: Tensor,
-    out: Tensor,
+def interpolate(
+    fields: Tensor, rows: Tensor, row_shares: Tensor, columns: Tensor, shares: Tensor, out: Tensor
 ) -> None:
-    lines = (fields[:, cell_rows] * row_shares[..., None]).sum(1)
-    torch.lerp(lines[..., cell_columns[0]], lines[..., cell_columns[1]], column_shares[1], out=out)
+    lines = (fields[:, rows] * row_shares[..., None]).sum(1)
+    torch.lerp(lines[..., columns[0]], lines[..., columns[1]], shares[1], out=out)
+
+
+def add_by_word(words: Tensor, tables: Tensor, out: Tensor) -> None:
     for index, layer in enumerate(words):
-        out += tables[:, index, layer[rows, first : first + out.shape[2]]]
+        out += tables[:, index, layer]
 
 
 def filtered(grid: Tensor, gains: Tensor) -> Tensor:
-    """PyTorch has no cosine transform, which is the Fourier transform of a grid and its mirror images."""
+    """Take the Fourier transform of the grid and its mirror images, since PyTorch has no cosine transform."""
     inside = tuple(map(slice, grid.shape))
     gains = pad(gains, (0, 1) * gains.ndim)
     for axis in range(grid.ndim):
@@ -129,7 +115,7 @@ def indicate(members: Tensor, values: Tensor, vectors: Tensor) -> None:
     vectors.scatter_(1, members.long()[:, None], values[:, None])
 
 
-def highest(scores: Tensor, out: Tensor) -> None:
+def argmax(scores: Tensor, out: Tensor) -> None:
     out[:] = scores.argmax(1)
 
 
@@ -148,7 +134,7 @@ def root(values: Tensor, gain: float, out: Tensor) -> None:
     torch.mul(values.abs().sqrt_(), gain, out=out)
 
 
-def cheapest(levels: Tensor, lines: Tensor, out: Tensor, sums: Tensor) -> None:
+def argmin_cost(levels: Tensor, lines: Tensor, out: Tensor, sums: Tensor) -> None:
     for part in _parts(len(out), lines[0, 0].numel()):
         totals = levels.new_zeros(part.stop - part.start, lines.shape[3])
         for level, table in zip(levels[:, part], lines, strict=True):
@@ -168,9 +154,9 @@ def _fetch(values: Tensor, taps: Indices1, part: slice) -> Tensor:
     return torch.stack([*rows, values.new_ones(part.stop - part.start)])
 
 
-def _members(homes: Indices1) -> Indices1:
-    """For each home, the places in `homes` that name it, filled up with the place beyond the last."""
-    sizes, order = np.bincount(homes), np.argsort(homes, kind="stable")
-    members = np.full((len(sizes), sizes.max()), len(homes))
+def _members(cell_index: Indices1) -> Indices1:
+    """List for each cell the places in `cell_index` that name it, filled up with the place beyond the last."""
+    sizes, order = np.bincount(cell_index), np.argsort(cell_index, kind="stable")
+    members = np.full((len(sizes), sizes.max()), len(cell_index))
     members[np.arange(sizes.max()) < sizes[:, None]] = order
     return members

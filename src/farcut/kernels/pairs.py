@@ -14,23 +14,17 @@ def _mirror(index: int, size: int) -> int:
 
 @kernel
 def count_pairs(
-    words: Words3,
-    shape: Indices1,
-    offsets: Indices2,
-    turn: int,
-    stretch: int,
-    weight: float,
-    counts: OutDoubles2,
+    words: Words3, shape: Indices1, offsets: Indices2, turn: int, stretch: int, weight: float, out: OutDoubles2
 ) -> int:
-    """Pair every pixel with one other, and add `weight` to `counts` for their words.
+    """Pair every pixel with one other, and add `weight` to `out` for their words.
 
-    `words` is (dictionaries, rows, width) for a mirrored grid of `shape`, and `counts` has a block
+    `words` is (dictionaries, rows, width) for a mirrored grid of `shape`, and `out` has a block
     of rows and columns for each dictionary. Each `stretch` of pixels along a row takes the next of
     `offsets`, starting at `turn`; the next turn is returned. A pixel whose partner is excluded
     pairs with itself.
     """
     n_maps, n_rows, width = words.shape
-    block = len(counts) // n_maps
+    block = len(out) // n_maps
     place = np.zeros(len(shape), np.int64)
     for row in range(n_rows):
         for start in range(0, width, stretch):
@@ -46,7 +40,7 @@ def count_pairs(
                         if partner == 0:
                             partner = words[b, row, x]
                         own = words[a, row, np.uint64(x)]
-                        counts[np.uint64(a * block + own), np.uint64(b * block + partner)] += weight
+                        out[np.uint64(a * block + own), np.uint64(b * block + partner)] += weight
         for axis in range(len(shape) - 2, -1, -1):
             place[axis] = place[axis] + 1 if place[axis] + 1 < shape[axis] else 0
             if place[axis]:

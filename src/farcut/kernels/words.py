@@ -8,17 +8,9 @@ row of weights followed by a constant. Kernels work on a *run* of `LANES` points
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from farcut.kernels.jit import (
-    Floats1,
-    Floats2,
-    Indices1,
-    OutFloats1,
-    OutFloats2,
-    OutWords1,
-    helper,
-    kernel,
-)
+from farcut.kernels.jit import Floats1, Floats2, Indices1, OutFloats1, OutFloats2, OutWords1, helper, kernel
 from farcut.kernels.lanes import LANES, if_less, load, splat, sqrt, store
 
 
@@ -105,7 +97,7 @@ def project(
 
 @kernel
 def lowest(values: Floats1, taps: Indices1, scorers: Floats2, out: OutWords1) -> None:
-    """For each point, the first of the scorers that score it lowest."""
+    """Find for each point the first of the scorers that score it lowest."""
     run = np.empty((len(taps), LANES), np.float32)
     winners = np.empty(2 * LANES, np.float32)
     for first in range(0, len(out), LANES):
@@ -143,3 +135,18 @@ def lowest_in_group(points: Floats2, scorers: Floats2, starts: Indices1, groups:
         for slot in range(lengths[group]):
             groups[owners[group, slot]] = np.int32(winners[slot])
         lengths[group] = 0
+
+
+def scorers(centres: NDArray[np.floating]) -> NDArray[np.float32]:
+    """Make the rows (−c, |c|²/2). Applied to (x, 1), they rank the centres as their distances to x do."""
+    rows = np.empty((len(centres), centres.shape[1] + 1), np.float32)
+    rows[:, :-1], rows[:, -1] = -centres, np.square(centres).sum(axis=1) / 2
+    return rows
+
+
+def nearest(points: NDArray[np.float32], centres: NDArray[np.floating]) -> NDArray[np.uint16]:
+    """The index of the row of `centres` that is nearest to each column of `points`."""
+    dims, n = points.shape
+    indices = np.empty(n, np.uint16, like=points)
+    lowest(points.ravel(), np.arange(dims) * n, scorers(centres), indices)
+    return indices

@@ -1,7 +1,7 @@
 """From checked images to Models, by any method."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import asdict
 from functools import cache, cached_property
 from importlib.metadata import version
 from numbers import Integral
@@ -9,24 +9,25 @@ from numbers import Integral
 from farcut.arrays.devices import CPU
 from farcut.arrays.lazy import Lazy
 from farcut.errors import FarcutError, check_integer
-from farcut.images.brightness import Brightness
-from farcut.images.depth import Depth
-from farcut.images.lighting import flattened
-from farcut.images.preparing import prepared
 from farcut.images.raster import Raster
 from farcut.limits import MAX_CLASSES
+from farcut.methods import Fitted
 from farcut.methods.auto.fitting import AutoFitter
-from farcut.methods.auto.settings import Auto
-from farcut.methods.auto.shading import Shading
 from farcut.methods.full_range.exact import Solution, pose
 from farcut.methods.full_range.fitting import FullRangeFitter
-from farcut.methods.full_range.settings import FullRange
-from farcut.methods.named import Method
-from farcut.methods.wgks.fitting import fit_wgks
-from farcut.methods.wgks.settings import WGKS
-from farcut.model.base import Model
-from farcut.words.numbering import warn_if_fewer
-from farcut.words.seeding import Seed, generator
+from farcut.methods.lighting import Shading, even_lighting
+from farcut.methods.numbering import warn_if_fewer
+from farcut.methods.sampling import Seed, generator
+from farcut.methods.wgks.fitting import WGKSFitter
+from farcut.model.model import Model, Preparation, prepared
+from farcut.model.reports import model_of
+from farcut.settings import WGKS, Auto, FullRange, Method
+from farcut.stages.brightness import MatchBrightness, ValueRange
+
+Fit = Callable[..., Fitted]
+
+_WHOLE = "exact, binary and word-weighted"
+_FITTERS: dict[type, Callable[..., Fit]] = {Auto: AutoFitter, FullRange: FullRangeFitter, WGKS: WGKSFitter}
 
 
 class Fitter:
@@ -45,14 +46,12 @@ class Fitter:
         device: str = CPU,
     ) -> None:
         if method.whole_image:
-            raise FarcutError(
-                "exact, binary and word-weighted are whole-image solves, which give no Model: use segment"
-            )
+            raise FarcutError(f"{_WHOLE} are whole-image solves, which give no Model: use segment")
         if not rasters:
             raise FarcutError("there is no image to fit to")
         self._rasters, self._method, self._rng, self._device = rasters, method, rng, device
         self._flatten, self._match_brightness = flatten, match_brightness
-        self._ready: dict[bool, Callable[[int | None], Model]] = {}
+        self._ready: dict[bool, tuple[tuple[Preparation, ...], Fit]] = {}
         self._shading = Shading(rasters) if flatten is None and isinstance(method, Auto) else None
 
     def __call__(self, n_classes: int | None = None) -> Model:
@@ -61,31 +60,45 @@ class Fitter:
         if self._shading:
             model = self._shading.better(model, lambda: self._fit(k, True))
         warn_if_fewer(model.n_classes, k or 0, self._rasters)
-        seed = int(self._rng) if isinstance(self._rng, Integral) else None
-        return replace(model, depth=self._depth, seed=seed, version=_version(), device=self._device)
+        return model
 
     @cached_property
-    def _depth(self) -> Depth:
-        return Depth.of(self._rasters[0])
+    def _form(self) -> tuple[ValueRange, int, tuple[float, ...]]:
+        """The range, the channels and the spacing of the first image, which is not kept."""
+        first = self._rasters[0]
+        return ValueRange.of(first), first.n_channels, first.spacing
 
     def _fit(self, k: int | None, flatten: bool) -> Model:
+        value_range, n_channels, spacing = self._form
         if flatten not in self._ready:
-            depth, brightness = self._depth, None
+            stages: list[Preparation] = [value_range, *([even_lighting(len(spacing))] if flatten else [])]
             if self._match_brightness:
-                brightness = Brightness.of(prepared(self._rasters[0], None, flatten, None))
-            rasters = Lazy(self._rasters, lambda raster: prepared(raster, depth, flatten, brightness))
-            fit = _by_method(rasters, self._method, self._rng)
-            self._ready[flatten] = lambda k: replace(fit(k), flatten=flatten, brightness=brightness)
-        return self._ready[flatten](k)
+                stages.append(MatchBrightness.to(prepared(self._rasters[0], stages)))
+            rasters = Lazy(self._rasters, lambda raster: prepared(raster, stages))
+            self._ready[flatten] = tuple(stages), _FITTERS[type(self._method)](rasters, self._method, self._rng)
+        prepare, fit = self._ready[flatten]
+        fitted = fit(k)
+        return model_of(
+            n_channels=n_channels,
+            spacing=spacing,
+            prepare=prepare,
+            classifier=fitted.classifier,
+            find_regions=fitted.find_regions,
+            report={"method": type(self._method).__name__, "settings": asdict(self._method), **fitted.report},
+            seed=int(self._rng) if isinstance(self._rng, Integral) else None,
+            version=_version(),
+            device=self._device,
+        )
 
 
 def solve_whole(
     raster: Raster, k: int | None, method: FullRange, rng: Seed, flatten: bool | None, device: str
 ) -> Solution:
     if device != CPU:
-        raise FarcutError(f"exact, binary and word-weighted solves run only on the CPU, not on {device}")
+        raise FarcutError(f"{_WHOLE} solves run only on the CPU, not on {device}")
     count = checked_count(k, method) or 1
-    return pose(flattened(raster) if flatten else raster, method, generator(rng)).solve(count)
+    raster = even_lighting(len(raster.shape))(raster) if flatten else raster
+    return pose(raster, method, generator(rng)).solve(count)
 
 
 def checked_count(n_classes: int | None, method: Method) -> int | None:
@@ -95,14 +108,6 @@ def checked_count(n_classes: int | None, method: Method) -> int | None:
     if isinstance(method, FullRange):
         raise FarcutError("this method needs the number of classes: give n_classes, or -k on the command line")
     return None
-
-
-def _by_method(rasters: Sequence[Raster], method: Method, rng: Seed) -> Callable[[int | None], Model]:
-    if isinstance(method, Auto):
-        return AutoFitter(rasters, method, generator(rng))
-    if isinstance(method, WGKS):
-        return lambda k: fit_wgks(rasters, k, method, generator(rng))
-    return FullRangeFitter(rasters, method, generator(rng))
 
 
 _version = cache(lambda: version("farcut"))

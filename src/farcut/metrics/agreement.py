@@ -1,5 +1,7 @@
 """How well labels agree with one or several truths, as the Berkeley benchmark defines it.
 
+P. Arbeláez, M. Maire, C. Fowlkes and J. Malik, Contour Detection and Hierarchical Image Segmentation, 2011.
+
 Every value is a label, 0 too, since many truths count from 0. Pass `mask` to leave pixels out.
 """
 
@@ -23,7 +25,7 @@ class Scores:
     Attributes
     ----------
     pri, voi, covering, error
-        As the functions of those names.
+        What the functions of those names return.
     weight
         The pixels in all the truths, by which `pooled` weights covering.
     """
@@ -36,7 +38,12 @@ class Scores:
 
 
 def pri(labels: ArrayLike, truth: Truth, *, mask: ArrayLike | None = None) -> float:
-    """The probabilistic Rand index: the share of pixel pairs that both join or both part, averaged over truths.
+    """Compute the probabilistic Rand index.
+
+    Returns
+    -------
+    pri
+        The share of pixel pairs that both join or both part, averaged over truths.
 
     Examples
     --------
@@ -47,29 +54,35 @@ def pri(labels: ArrayLike, truth: Truth, *, mask: ArrayLike | None = None) -> fl
 
 
 def voi(labels: ArrayLike, truth: Truth, *, mask: ArrayLike | None = None) -> float:
-    """The variation of information H(labels | truth) + H(truth | labels) in bits, averaged over truths."""
+    """Compute the variation of information.
+
+    Returns
+    -------
+    voi
+        H(labels | truth) + H(truth | labels) in bits, averaged over truths.
+    """
     return float(np.mean([table.variation() for table in _overlaps(labels, truth, mask)]))
 
 
 def covering(labels: ArrayLike, truth: Truth, *, mask: ArrayLike | None = None) -> float:
-    """The best intersection over union that each true segment reaches, weighted by its area."""
+    """Return the best intersection over union that each true segment reaches, weighted by its area."""
     return float(np.mean([table.covering() for table in _overlaps(labels, truth, mask)]))
 
 
 def error(labels: ArrayLike, truth: Truth, *, mask: ArrayLike | None = None) -> float:
-    """The share of pixels that are wrong under the best one-to-one matching of labels, averaged over truths."""
+    """Return the share of wrong pixels under the best one-to-one matching of labels, averaged over truths."""
     return float(np.mean([table.error() for table in _overlaps(labels, truth, mask)]))
 
 
 def score(labels: ArrayLike, truth: Truth, *, mask: ArrayLike | None = None) -> Scores:
-    """All four measures, from one pass over the pixels for each truth."""
+    """Return all four measures, from one pass over the pixels for each truth."""
     tables = _overlaps(labels, truth, mask)
     means = np.mean([(t.rand_index(), t.variation(), t.covering(), t.error()) for t in tables], axis=0).tolist()
     return Scores(means[0], means[1], means[2], means[3], weight=int(sum(t.shared.sum() for t in tables)))
 
 
 def pooled(scores: Sequence[Scores]) -> Scores:
-    """The scores of a set: means over images, but covering over all true segments, as in the benchmark."""
+    """Return the scores of a set: means over images, but covering over all true segments, as BSDS has it."""
     weights = [each.weight for each in scores]
     return Scores(
         pri=float(np.mean([each.pri for each in scores])),
@@ -96,9 +109,8 @@ class _Overlap(NamedTuple):
 
     def variation(self) -> float:
         ours, theirs = self.areas()
-        return float(
-            np.average(np.log2(ours[self.ours] * theirs[self.theirs] / self.shared**2), weights=self.shared)
-        )
+        bits = np.log2(ours[self.ours] * theirs[self.theirs] / self.shared**2)
+        return float(np.average(bits, weights=self.shared))
 
     def covering(self) -> float:
         ours, theirs = self.areas()

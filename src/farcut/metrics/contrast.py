@@ -19,11 +19,16 @@ def f_rc(
     mask: ArrayLike | None = None,
     channel_axis: ChannelAxis = "auto",
 ) -> float:
-    """(D_inter − D_intra) / 2 for m segments of nᵢ pixels out of N, each D being (1/m) Σ (nᵢ/N) dᵢ.
+    """Compute (D_inter − D_intra) / 2 for m segments of nᵢ pixels out of N, each D being (1/m) Σ (nᵢ/N) dᵢ.
 
     For D_inter, dᵢ is the mean distance from a segment's mean colour to those of the segments that
     it touches. For D_intra it is the standard deviation of its pixels. Both are root mean squares
-    over the channels, as shares of the range of the image's values. Higher is better.
+    over the channels, as shares of the range of the image's values.
+
+    Returns
+    -------
+    f_rc
+        Higher is better. It is the score by which `farcut.WGKS` picks σ, and that cites the paper.
 
     Examples
     --------
@@ -44,13 +49,12 @@ def f_rc(
 
 
 def contrast(planes: NDArray[np.number], members: Nodes, borders: Borders) -> float:
-    """F_RC from pixels with one row per channel, the segment of each, and which segments touch."""
+    """Compute F_RC from pixels with one row per channel, the segment of each, and which segments touch."""
     count = borders.shape[0]
     sizes = np.bincount(members, minlength=count)
     means = np.array([np.bincount(members, plane, count) for plane in planes]) / np.maximum(sizes, 1)
-    squares = sum(
-        np.bincount(members, (p - mean[members]) ** 2, count) for p, mean in zip(planes, means, strict=True)
-    )
+    deviations = (plane - mean[members] for plane, mean in zip(planes, means, strict=True))
+    squares = sum(np.bincount(members, each**2, count) for each in deviations)
     intra = np.sqrt(squares / np.maximum(sizes, 1) / len(planes))
     distances = np.sqrt(np.mean((means[:, borders.row] - means[:, borders.col]) ** 2, axis=0))
     ends = np.r_[borders.row, borders.col]

@@ -1,1 +1,1 @@
-"""What every fitted method is, and does with images and videos."""
+"""The Model that users hold: its stages, its classes' names, and the report of its fit."""

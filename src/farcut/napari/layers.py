@@ -2,14 +2,16 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 from napari.layers import Image as ImageLayer
 from napari.layers import Labels as LabelsLayer
 from napari.utils import CyclicLabelColormap
+from numpy.typing import NDArray
 
-from farcut.arrays.kinds import Labels
-from farcut.arrays.windowed import Array, in_all, is_dask
+from farcut.arrays import Labels, Mask
+from farcut.arrays.windowed import in_all, is_dask
 from farcut.errors import FarcutError
 from farcut.images.image import Image
 from farcut.images.video import Video
@@ -23,10 +25,10 @@ class Source:
 
     layer: ImageLayer
     level: int
-    """Of a pyramid: the finest that is not too large for one layer."""
-    pixels: Array
+    """The finest level of a pyramid that is not too large for one layer."""
+    pixels: NDArray[Any]
     scale: tuple[float, ...]
-    mask: Array
+    mask: Mask | None
     by_slices: bool
 
     @classmethod
@@ -43,7 +45,7 @@ class Source:
 
     def is_like(self, other: "Source") -> bool:
         same = self.pixels is other.pixels and (self.scale, self.by_slices) == (other.scale, other.by_slices)
-        return same and np.array_equal(self.mask, other.mask)
+        return same and np.array_equal(np.asarray(self.mask), np.asarray(other.mask))
 
     def image(self) -> Image | Video:
         """A mask on one slice holds for all. Slices are taken as the frames of a video."""
@@ -55,7 +57,7 @@ class Source:
         return Video(image.slices()) if self.by_slices else image
 
     def new_layer(self, labels: Labels) -> LabelsLayer:
-        """It lies where the image does, in the colours of the command's overlays."""
+        """Make a layer that lies where the image does, in the colours of the command's overlays."""
         own = {name: getattr(self.layer, name) for name in ("units", "rotate", "shear", "affine")}
         # A pixel of a coarser level has its centre in the middle of the finest pixels that it covers.
         shift = (np.divide(self.scale, self.layer.scale) - 1) / 2
@@ -65,5 +67,5 @@ class Source:
         return LabelsLayer(labels, name=name, scale=self.scale, colormap=colours, opacity=0.5, **own)
 
 
-def _at(layer: ImageLayer | LabelsLayer, level: int) -> Array:
-    return layer.data[min(level, len(layer.data) - 1)] if layer.multiscale else layer.data
+def _at(layer: ImageLayer | LabelsLayer, level: int) -> NDArray[Any]:
+    return cast(NDArray[Any], layer.data[min(level, len(layer.data) - 1)] if layer.multiscale else layer.data)

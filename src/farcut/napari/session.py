@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from farcut.api import fitter
-from farcut.arrays.kinds import Labels
+from farcut.arrays import Labels
+from farcut.arrays.windowed import Progress
 from farcut.images.image import Image
 from farcut.images.video import Video
-from farcut.images.work import Progress
 from farcut.limits import MAX_CLASSES
 from farcut.methods.fitting import Fitter
-from farcut.model.base import Model
+from farcut.model.model import Model
 from farcut.napari.layers import Source
 
 _KEPT_PIXELS = 2**28  # over all results
@@ -31,16 +31,16 @@ class Session:
     method: str
     scale: float | None
     loaded: Model | None
-    """It takes the place of a fit."""
+    """A loaded Model takes the place of a fit."""
     results: dict[int, Result] = field(default_factory=dict)
-    """By the k that was asked for, which is 0 to choose it."""
+    """The result for each k that was asked for, which is 0 to choose it."""
 
     def is_like(self, other: "Session") -> bool:
         same = (self.method, self.scale, self.loaded) == (other.method, other.scale, other.loaded)
         return same and self.source.is_like(other.source)
 
     def compute(self, k: int, progress: Progress) -> Result:
-        """For the worker thread."""
+        """Fit and predict. This runs on the worker thread."""
         model = self.loaded or self._fit(k or None)
         progress(0, 0)
         return Result(model, np.asarray(model.predict(self._image, progress=progress)))

@@ -13,12 +13,12 @@ from napari.layers import Image, Labels
 from superqt.utils import FunctionWorker, ensure_main_thread
 
 from farcut.errors import FarcutError
-from farcut.io.model_file import load
 from farcut.limits import MAX_CLASSES
-from farcut.methods.named import METHODS
-from farcut.model.base import Model
+from farcut.model.model import Model
+from farcut.model.reports import load
 from farcut.napari.layers import Source
 from farcut.napari.session import Result, Session
+from farcut.settings import METHODS
 
 _LOADED = "loaded model"
 
@@ -34,12 +34,8 @@ class Segmenter(widgets.Container[Any]):
         self.image = widgets.ComboBox(label="image", choices=lambda _: self._layers(Image))
         self.mask = widgets.ComboBox(label="mask", choices=lambda _: self._layers(Labels), nullable=True)
         self.k = widgets.SpinBox(label="k", max=MAX_CLASSES, tooltip="The number of classes")
-        self.scale = widgets.FloatSpinBox(
-            label="scale", max=128, step=1, tooltip="The classes' grain in pixels"
-        )
-        self.method = widgets.ComboBox(
-            label="method", choices=lambda _: [*METHODS] + [_LOADED] * bool(self._loaded)
-        )
+        self.scale = widgets.FloatSpinBox(label="scale", max=128, step=1, tooltip="The vote's radius in pixels")
+        self.method = widgets.ComboBox(label="method", choices=lambda _: self._methods())
         self.slices = widgets.CheckBox(text="slice by slice", tooltip="One model, and each slice by itself")
         self.run, self.stop = widgets.PushButton(text="Segment"), widgets.PushButton(text="Stop", enabled=False)
         self.save = widgets.PushButton(text="Save model…", enabled=False)
@@ -63,6 +59,9 @@ class Segmenter(widgets.Container[Any]):
 
     def _layers(self, kind: Any) -> list[tuple[str, Any]]:
         return [(layer.name, layer) for layer in self._viewer.layers if isinstance(layer, kind)]
+
+    def _methods(self) -> list[str]:
+        return [*METHODS, _LOADED] if self._loaded else [*METHODS]
 
     def _enable(self) -> None:
         self.k.enabled, self.scale.enabled = self.method.value != _LOADED, self.method.value == "auto"
@@ -94,7 +93,7 @@ class Segmenter(widgets.Container[Any]):
             self._worker.start()
 
     def _report(self, session: Session, k: int, done: int, total: int) -> None:
-        """On the worker thread, which ends here if it is in the way."""
+        """Pass on the worker thread's progress, and end it here if it is in the way."""
         if session is not self._session or (k != self._k and self._k not in session.results):
             raise CancelledError
         self._set_progress(session, k, done, total)
@@ -132,7 +131,7 @@ class Segmenter(widgets.Container[Any]):
         self.status.native.setPlainText(f"{result.model}{level}")
 
     def _layer_to_reuse(self, source: Source) -> Labels | None:
-        """The last result's, unless it is gone, is of another image, is the mask, or has been painted on."""
+        """The last result's layer will do, unless it is gone, of another image, the mask, or painted on."""
         if not self._shown:
             return None
         before, result, layer = self._shown
@@ -141,11 +140,9 @@ class Segmenter(widgets.Container[Any]):
         return layer if is_free and fits and np.array_equal(layer.data, result.labels) else None
 
     def _with_file(self, mode: str, use: Callable[[Path], None]) -> None:
-        name = widgets.show_file_dialog(
-            mode, "farcut model", "model.farcut", "Models (*.farcut);;All files (*)"
-        )
+        kinds = "Models (*.farcut);;All files (*)"
         try:
-            if name:
+            if name := widgets.show_file_dialog(mode, "farcut model", "model.farcut", kinds):
                 use(Path(name))
         except FarcutError as error:
             self.status.native.setPlainText(str(error))

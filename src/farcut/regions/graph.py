@@ -11,7 +11,7 @@ import skimage.measure
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
-from farcut.arrays.kinds import Labels
+from farcut.arrays import Labels
 
 Nodes = NDArray[np.int32]
 Borders = scipy.sparse.coo_array
@@ -24,7 +24,7 @@ class Graph:
     Attributes
     ----------
     borders
-        For each pair that touches, once: how many pixel faces they share.
+        How many pixel faces each pair that touches shares. A pair is listed once.
     """
 
     classes: Labels
@@ -96,14 +96,12 @@ def stitched(parts: list[Strip]) -> tuple[Graph, NDArray[np.int64]]:
         both = (upper.bottom >= 0) & (lower.top >= 0)
         edges.append((upper.bottom[both] + above, lower.top[both] + below, np.ones(both.sum(), np.float32)))
     first, second, lengths = map(np.concatenate, zip(*edges, strict=True))
-    return Graph(
-        np.concatenate([part.graph.classes for part in parts]),
-        np.concatenate([part.graph.areas for part in parts]),
-        count_borders(first, second, int(starts[-1]), lengths),
-    ), starts
+    classes = np.concatenate([part.graph.classes for part in parts])
+    areas = np.concatenate([part.graph.areas for part in parts])
+    return Graph(classes, areas, count_borders(first, second, len(areas), lengths)), starts
 
 
-def survey_strip(classes: Labels) -> Strip:
+def strip_graph(classes: Labels) -> Strip:
     nodes = pieces_of(classes)
     areas = np.bincount(nodes.ravel() + 1)[1:]
     owners = np.empty(len(areas) + 1, classes.dtype)

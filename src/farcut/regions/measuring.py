@@ -28,7 +28,7 @@ def measure(
     *,
     channel_axis: ChannelAxis = "auto",
 ) -> list[Row]:
-    """A row for each class, as in classes.csv, or for each region of a `Regions`.
+    """Measure each class, as in classes.csv, or each region of a `Regions`.
 
     Parameters
     ----------
@@ -56,9 +56,10 @@ def measure(
         raise FarcutError(f"the labels have shape {numbers.shape}, but the image has shape {raster.shape}")
     if (largest := int(numbers.max())) > max(raster.size, 2**16):
         raise FarcutError(f"labels count from 1, and {largest} is more than the image has pixels")
-    classes = (
-        _now(labels.classes).tolist() if isinstance(labels, Regions) else range(max(largest, len(names)) + 1)
-    )
+    classes: Sequence[int] = range(max(largest, len(names)) + 1)
+    if isinstance(labels, Regions):
+        table: Any = labels.classes
+        classes = (table.compute() if is_dask(table) else table).tolist()
     sums = sums_by_label(raster.pixels, numbers, len(classes))
     if about.band_scales or about.band_offsets:
         sums[:, :-1] = sums[:, :-1] * (about.band_scales or 1) + sums[:, -1:] * (about.band_offsets or 0)
@@ -80,16 +81,12 @@ def measure(
     ]
 
 
-def _now(table: Any) -> Any:
-    return table.compute() if is_dask(table) else table
-
-
 def name_of(number: int, names: Sequence[str]) -> str:
     return "".join(names[number - 1 : number]) or f"class {number}"
 
 
 def sums_by_label(pixels: Array, labels: Array, size: int) -> NDArray[np.float64]:
-    """For each label under `size`: the sum of each channel, then the count."""
+    """Sum each channel, and then count the pixels, for each label under `size`."""
     width = pixels.shape[-1]
     grid = blocks(labels.shape, width, 2**23)
     share = math.ceil(len(grid) / 8)

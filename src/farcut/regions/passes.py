@@ -14,29 +14,24 @@ _STRIP, _MOST_STRIPS = 2**20, 256
 
 
 def each_strip(function: Callable[..., Any], *maps: Array) -> list[Any]:
-    """`function` of the same strip of each of `maps`."""
+    """Call `function` with the same strip of each of `maps`, for every strip."""
     grid = _grid(maps[0])
     if is_dask(maps[0]):
         from farcut.arrays.on_dask import delayed_strips
 
-        return [
-            later(function, *parts)
-            for parts in zip(*(delayed_strips(each, grid) for each in maps), strict=True)
-        ]
+        by_map = [delayed_strips(each, grid) for each in maps]
+        return [later(function, *parts) for parts in zip(*by_map, strict=True)]
     return parallel_map(lambda strip: function(*(each[strip] for each in maps)), grid)
 
 
 def by_strips(function: Callable[[int, Any, Any], Any], source: Array, shared: Any, dtype: DTypeLike) -> Array:
-    """A new map, from `function` of each strip's number, its part of `source`, and `shared`."""
+    """Make a new map by calling `function` with each strip's number, its part of `source`, and `shared`."""
     grid = _grid(source)
     if is_dask(source):
         from farcut.arrays.on_dask import delayed_strips, joined_strips
 
-        parts = [
-            later(function, i, part, shared).astype(dtype)
-            for i, part in enumerate(delayed_strips(source, grid))
-        ]
-        return joined_strips(parts, grid, source, dtype)
+        parts = [later(function, i, part, shared) for i, part in enumerate(delayed_strips(source, grid))]
+        return joined_strips([part.astype(dtype) for part in parts], grid, source, dtype)
     result = blank(source, source.shape, dtype)
     parallel_map(lambda i: result.__setitem__(grid[i], function(i, source[grid[i]], shared)), range(len(grid)))
     return result
@@ -47,7 +42,7 @@ def looked_up(table: Any, labels: Array, dtype: DTypeLike) -> Array:
 
 
 def later(function: Callable[..., Any], *arguments: Any) -> Any:
-    """`function` of the arguments: now, or delayed if one of them is."""
+    """Call `function` now, or delay it if one of the arguments is delayed."""
     if not any(is_dask(each[0] if isinstance(each, list) else each) for each in arguments):
         return function(*arguments)
     from dask.delayed import delayed

@@ -1,14 +1,15 @@
 """Give each connected piece of a class its own number."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from farcut.arrays.kinds import Labels
-from farcut.arrays.windowed import Array, Windowed, is_dask
+from farcut.arrays import Labels
+from farcut.arrays.windowed import Array, Windowed, as_result, is_dask
 from farcut.errors import FarcutError, check_number
-from farcut.regions.graph import Graph, Nodes, Strip, pieces_of, stitched, survey_strip
+from farcut.regions.graph import Graph, Nodes, Strip, pieces_of, stitched, strip_graph
 from farcut.regions.passes import by_strips, each_strip, later, looked_up
 
 
@@ -28,25 +29,31 @@ class Regions:
     For a Dask array, `labels` is a lazy one of uint32, and the two tables are delayed.
     """
 
-    labels: Array
-    classes: Array
-    areas: Array
+    labels: Labels
+    classes: Labels
+    areas: NDArray[np.int64]
 
-    def class_map(self) -> Array:
-        return looked_up(self.classes, self.labels, np.uint8 if is_dask(self.classes) else self.classes.dtype)
+    def class_map(self) -> Labels:
+        """The class of each pixel's region."""
+        dtype = np.uint8 if is_dask(self.classes) else self.classes.dtype
+        return as_result(looked_up(self.classes, self.labels, dtype))
 
     def classified(self, classes: Array) -> "Regions":
         """The same regions, each with the class that most of its pixels have in a map of 8-bit `classes`."""
-        return Regions(
-            self.labels, later(_majorities, each_strip(_runs, self.labels, classes), self.areas), self.areas
-        )
+        runs = each_strip(_runs, self.labels, classes)
+        return Regions(self.labels, later(_majorities, runs, self.areas), self.areas)
 
 
-def split(classes: Array, *, min_size: float = 1, min_share: float = 0) -> Regions:
+def split(classes: ArrayLike, *, min_size: float = 1, min_share: float = 0) -> Regions:
     """Split a map of classes, in which 0 means excluded, into regions that are connected through faces.
 
     A region of fewer than `min_size` pixels, or `min_share` of all that are not excluded, joins the
     neighbour with which it shares the longest border. One that has no neighbour stays.
+
+    Returns
+    -------
+    regions
+        The region of each pixel, with the class and the area of each region.
 
     Examples
     --------
@@ -54,23 +61,30 @@ def split(classes: Array, *, min_size: float = 1, min_share: float = 0) -> Regio
     >>> regions.labels.tolist(), regions.classes.tolist()
     ([[1, 1, 1, 1, 1, 2, 2, 3, 3]], [0, 1, 3, 1])
     """
-    classes = as_labels(classes)
-    check_number("min_size", min_size, 0, np.inf)
-    found = later(_Numbering.of, each_strip(survey_strip, classes), min_size, min_share)
-    dtype = np.uint32 if is_dask(classes) else found.numbers.dtype
-    return Regions(by_strips(_renumbered, classes, found, dtype), found.classes, found.areas)
+    labels = as_labels(classes)
+    check_min_size(min_size)
+    found = later(_Numbering.of, each_strip(strip_graph, labels), min_size, min_share)
+    dtype = np.uint32 if is_dask(labels) else found.numbers.dtype
+    return Regions(as_result(by_strips(_renumbered, labels, found, dtype)), found.classes, found.areas)
+
+
+def without_specks(classes: Array, min_size: float | None) -> Array:
+    """The classes, after each connected component under `min_size` has joined a neighbour."""
+    return split(classes, min_size=min_size).class_map() if min_size else classes
+
+
+def check_min_size(min_size: float | None) -> None:
+    if min_size is not None:
+        check_number("min_size", min_size, 0, np.inf)
 
 
 def as_labels(labels: ArrayLike) -> Array:
-    if isinstance(labels, Windowed) or (
-        is_dask(labels) and np.dtype(getattr(labels, "dtype", bool)).kind == "u"
-    ):
-        return labels
+    if isinstance(labels, Windowed) or (is_dask(labels) and cast(Array, labels).dtype.kind == "u"):
+        return cast(Array, labels)
     array = np.asarray(labels)
     if array.dtype.kind not in "biu" or not array.size or not 1 <= array.ndim <= 3 or array.min() < 0:
-        raise FarcutError(
-            f"labels must be whole numbers from 0 up with 1 to 3 axes, not {array.dtype} of shape {array.shape}"
-        )
+        given = f"{array.dtype} of shape {array.shape}"
+        raise FarcutError(f"labels must be whole numbers from 0 up with 1 to 3 axes, not {given}")
     return array.astype(np.uint8) if array.dtype == bool else array
 
 
@@ -85,8 +99,8 @@ class _Numbering:
     @staticmethod
     def of(strips: list[Strip], min_size: float, min_share: float) -> "_Numbering":
         pieces, starts = stitched(strips)
-        graph, homes = _absorb_small(pieces, max(min_size, min_share * int(pieces.areas.sum())))
-        numbers = (homes + 1).astype(np.min_scalar_type(len(graph)))
+        graph, owners = _absorb_small(pieces, max(min_size, min_share * int(pieces.areas.sum())))
+        numbers = (owners + 1).astype(np.min_scalar_type(len(graph)))
         return _Numbering(numbers, starts, np.insert(graph.classes, 0, 0), np.insert(graph.areas, 0, 0))
 
 
@@ -109,8 +123,8 @@ def _majorities(runs: list[NDArray[np.int64]], areas: NDArray[np.int64]) -> Labe
 
 
 def _absorb_small(graph: Graph, min_size: float) -> tuple[Graph, Nodes]:
-    """Specks go first, so that a middling region has its whole size when its own turn comes."""
-    homes, size = np.arange(len(graph), dtype=np.int32), 1.0
+    """Join each small node to a neighbour. Specks go first, so a middling region is whole at its turn."""
+    owners, size = np.arange(len(graph), dtype=np.int32), 1.0
     while True:
         first, second = graph.borders.coords
         if (alike := graph.classes[first] == graph.classes[second]).any():
@@ -120,9 +134,9 @@ def _absorb_small(graph: Graph, min_size: float) -> tuple[Graph, Nodes]:
             first, second = _longest_borders(graph, size)
         if len(first):
             graph, unions = graph.joined(first, second)
-            homes = unions[homes]
+            owners = unions[owners]
         elif size == min_size or not graph.borders.nnz:
-            return graph, homes
+            return graph, owners
 
 
 def _longest_borders(graph: Graph, size: float) -> tuple[Nodes, Nodes]:

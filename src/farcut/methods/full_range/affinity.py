@@ -4,15 +4,18 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+import scipy.fft
 import scipy.sparse
 from numpy.typing import NDArray
 from scipy.sparse.linalg import LinearOperator
 
-from farcut.arrays.kinds import Doubles
-from farcut.kernels.waves import filtered
-from farcut.methods.full_range.proximity import spectrum
-from farcut.methods.full_range.settings import FullRange
-from farcut.words.vocabulary import Grid, Vocabulary
+from farcut.arrays import Doubles
+from farcut.arrays.tiling import outer
+from farcut.kernels.fields import filtered
+from farcut.methods.words import WordMaps
+from farcut.settings import FullRange
+from farcut.stages.dictionary import Vocabulary
+from farcut.stages.smoothing import gaussian
 
 
 class Affinity(LinearOperator):
@@ -29,15 +32,13 @@ class Affinity(LinearOperator):
         The row sums of W.
     """
 
-    def __init__(self, grids: Sequence[Grid], vocabulary: Vocabulary, method: FullRange) -> None:
+    def __init__(self, grids: Sequence[WordMaps], vocabulary: Vocabulary, method: FullRange) -> None:
         self.grids, self.method = grids, method
         self._valid = [grid.words[0] > 0 for grid in grids]
-        self._spectra = [
-            spectrum([method.sigma / s for s in grid.spacing], grid.words.shape[1:]) for grid in grids
-        ]
+        self._spectra = [_spectrum(method.sigma, grid) for grid in grids]
         counts = [np.count_nonzero(valid) for valid in self._valid]
         self._cuts = np.cumsum(counts)[:-1]
-        self._weights = np.repeat([float(grid.weight) for grid in grids], counts)
+        self._weights = np.repeat([grid.piece.weight for grid in grids], counts)
         n, n_maps = len(self._weights), len(grids[0].words)
         super().__init__(np.float64, (n, n))  # type: ignore[call-arg]
         words = np.hstack([grid.words[:, valid] for grid, valid in zip(grids, self._valid, strict=True)])
@@ -74,8 +75,22 @@ class Affinity(LinearOperator):
         return self
 
 
-def _word_similarity(vocabulary: Vocabulary, method: FullRange, counts: Doubles) -> Any:
-    """A, between the columns of B."""
+def response(sigma: float, period: int) -> Doubles:
+    """What P does along one axis to the waves that repeat after `period` pixels, slowest first."""
+    offsets, weights = gaussian(sigma)
+    return scipy.fft.rfft(np.bincount(offsets % period, weights, period)).real
+
+
+def _spectrum(sigma: float, grid: WordMaps) -> Doubles:
+    """The eigenvalues of P, in the order of the cosine transform, which diagonalises it."""
+    axes = zip(grid.spacing, grid.words.shape[1:], strict=True)
+    return outer([response(sigma / step, 2 * n)[:n] for step, n in axes])
+
+
+def _word_similarity(
+    vocabulary: Vocabulary, method: FullRange, counts: Doubles
+) -> Doubles | scipy.sparse.dia_array:
+    """The matrix A, between the columns of B."""
     if method.similarity != "word-weighted":
         return scipy.sparse.diags_array(np.ones_like(counts) if method.similarity == "binary" else 1 / counts)
     size, similarity = vocabulary.size, np.zeros((len(counts), len(counts)))

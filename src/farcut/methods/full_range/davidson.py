@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from farcut.arrays.kinds import Doubles
+from farcut.arrays import Doubles
 
 Operator = Callable[[Doubles], Doubles]
 

@@ -3,14 +3,14 @@
 import numpy as np
 import scipy.linalg
 
-from farcut.arrays.kinds import Doubles
+from farcut.arrays import Doubles
 from farcut.arrays.threads import parallel_map, serial_blas
 from farcut.errors import check_integer
 from farcut.methods.full_range.affinity import Affinity
-from farcut.methods.full_range.convergence import Convergence
 from farcut.methods.full_range.davidson import Operator, smallest_eigenpairs
 from farcut.methods.full_range.pairs import count_walks
-from farcut.words.seeding import Seed, generator
+from farcut.methods.sampling import Seed, generator
+from farcut.model.reports import Convergence
 
 _DENSE_PIXELS = 256
 
@@ -26,10 +26,16 @@ def eigenpairs(
     Returns
     -------
     values
-        Descending from 1.
+        The eigenvalues, descending from 1.
     vectors
-        One per column, the constant first, each with a degree-weighted mean square of 1.
+        The eigenvectors as columns, the constant first, each with a degree-weighted mean square of 1.
     convergence
+        How the solver ended.
+
+    References
+    ----------
+    E. R. Davidson, The iterative calculation of a few of the lowest eigenvalues and corresponding eigenvectors
+    of large real-symmetric matrices, Journal of Computational Physics 17, 1975.
     """
     n, method = affinity.shape[0], affinity.method
     check_integer("k", k, 1, n)
@@ -54,17 +60,10 @@ def eigenpairs(
         rng, solver = generator(rng), "davidson"
         start = (affinity.links @ rng.standard_normal((affinity.links.shape[1], k + 1))).T
         start = root * (start + 0.01 * rng.standard_normal(start.shape))
-        cuts, vectors, residuals, iterations = smallest_eigenpairs(
-            _by_rows(laplacian),
-            _by_rows(_preconditioner(affinity, rng)),
-            start,
-            k - 1,
-            tolerance,
-            max_iterations,
-        )
-    convergence = Convergence(
-        solver, bool((residuals <= tolerance).all()), iterations, tuple(residuals.tolist())
-    )
+        operator, precondition = _by_rows(laplacian), _by_rows(_preconditioner(affinity, rng))
+        found = smallest_eigenpairs(operator, precondition, start, k - 1, tolerance, max_iterations)
+        cuts, vectors, residuals, iterations = found
+    convergence = Convergence(solver, all(residuals <= tolerance), iterations, tuple(residuals.tolist()))
     return np.r_[1, 1 - cuts / zoom], (np.vstack([constant, vectors]) / constant).T, convergence
 
 

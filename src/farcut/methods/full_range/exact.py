@@ -1,26 +1,26 @@
 """The method as the paper runs it: one eigenproblem over all the pixels of one image."""
 
-import warnings
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from farcut.arrays.kinds import Doubles, Labels, Words
+from farcut.arrays import Doubles, Labels, Words
 from farcut.arrays.threads import serial_blas
-from farcut.errors import FarcutError, FarcutWarning, check_integer
+from farcut.arrays.tiling import whole
+from farcut.errors import FarcutError, check_integer, warn
 from farcut.images.raster import Raster
+from farcut.kernels.words import nearest
 from farcut.limits import MAX_CLASSES, MAX_EXACT_VALUES
+from farcut.methods.flat import flat_classifier
 from farcut.methods.full_range.affinity import Affinity
-from farcut.methods.full_range.convergence import Convergence, summary
 from farcut.methods.full_range.eigen import eigenpairs, gaps_of
-from farcut.methods.full_range.fitting import class_centres, draw_seeds, learn_words
-from farcut.methods.full_range.flat import draws_textures, fit_flat
-from farcut.methods.full_range.settings import FullRange
-from farcut.methods.full_range.vocabulary import count_maps
-from farcut.words.kmeans import nearest
-from farcut.words.numbering import warn_if_fewer
-from farcut.words.sampling import Sample, draw_sample
-from farcut.words.vocabulary import Vocabulary
+from farcut.methods.full_range.fitting import Seeds, class_centres, draw_seeds, draws_textures
+from farcut.methods.full_range.words import count_maps, learn_words
+from farcut.methods.numbering import warn_if_fewer
+from farcut.methods.sampling import Sample, draw_sample
+from farcut.model.reports import Convergence
+from farcut.settings import FullRange
+from farcut.stages.dictionary import Vocabulary
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ class Solution:
     convergence: Convergence
 
     def __str__(self) -> str:
-        return f"classes: {self.labels.max()}\n{summary(self.eigenvalues, self.convergence)}"
+        return f"classes: {self.labels.max()}\n{self.convergence.summary(self.eigenvalues)}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,28 +66,31 @@ class Problem:
     vocabulary: Vocabulary = field(repr=False)
     affinity: Affinity
     sample: Sample = field(repr=False)
-    seeds: tuple[int, int] = field(repr=False)
+    seeds: Seeds = field(repr=False)
 
     @serial_blas()
     def solve(self, n_classes: int) -> Solution:
-        """Find the leading eigenvectors, and split them into classes by k-means."""
+        """Find the leading eigenvectors, and split them into classes by k-means.
+
+        Returns
+        -------
+        solution
+            The labels, with the eigenpairs and how the solver ended.
+        """
         check_integer("n_classes", n_classes, 1, MAX_CLASSES)
         _check_size(self.words[0].size, n_classes, len(self.words))
         for_solver, for_classes = map(np.random.default_rng, self.seeds)
-        values, vectors, convergence = eigenpairs(
-            self.affinity, min(n_classes, self.affinity.shape[0]), rng=for_solver
-        )
+        n_vectors = min(n_classes, self.affinity.shape[0])
+        values, vectors, convergence = eigenpairs(self.affinity, n_vectors, rng=for_solver)
         if not convergence.converged:
-            message = (
-                f"the eigenvectors stopped at a residual of {max(convergence.residuals):.1g}: try fewer classes"
-            )
-            warnings.warn(message, FarcutWarning, stacklevel=2)
+            residual = max(convergence.residuals)
+            warn(f"the eigenvectors stopped at a residual of {residual:.1g}: try fewer classes", stacklevel=2)
         valid = self.words[0] > 0
         embedding = np.full((*valid.shape, len(values)), np.nan)
         embedding[valid] = vectors
         gaps = gaps_of(values, self.affinity.method.alpha)
-        if (flat := fit_flat(self.sample, n_classes)) and not draws_textures(self.sample, gaps):
-            labels = flat.label(self.sample.pieces[0].raster)
+        if (flat := flat_classifier(self.sample, n_classes)) and not draws_textures(self.sample, gaps):
+            labels = flat.label(self.sample.pieces[0].raster, whole(valid.shape))
         else:
             points = embedding[self.sample.coordinates()[0]].T[1:].astype(np.float32, order="C")
             centres = class_centres(points, self.sample, self.vocabulary, n_classes, for_classes)
@@ -99,7 +102,7 @@ class Problem:
 
 @serial_blas()
 def pose(raster: Raster, settings: FullRange, rng: np.random.Generator) -> Problem:
-    """`problem` for an image that is already checked."""
+    """Do what `farcut.problem` does, for an image that is already checked."""
     _check_size(raster.size, 1, count_maps(settings, len(raster.shape)))
     sample = draw_sample([raster], raster.size, 1, 0, rng)
     vocabulary, grids = learn_words(sample, settings, rng)

@@ -12,15 +12,16 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import scipy.fft
 import scipy.linalg
+from numpy.random import Generator
 from numpy.typing import NDArray
 
-from farcut.arrays.kinds import Doubles, Floats
+from farcut.arrays import Doubles, Floats
 from farcut.arrays.threads import parallel_map
 from farcut.kernels.pairs import count_pairs
-from farcut.methods.full_range.convergence import Convergence
-from farcut.methods.full_range.proximity import response
-from farcut.methods.full_range.settings import FullRange
-from farcut.words.vocabulary import Grid
+from farcut.methods.full_range.affinity import response
+from farcut.methods.words import WordMaps
+from farcut.model.reports import Convergence
+from farcut.settings import FullRange
 
 _OFFSETS = 4099  # a prime, so that no image width falls into step with the cycle
 _LEAST_PAIRS = 2**20
@@ -30,7 +31,7 @@ _TOLERANCE = 0.005
 
 
 def solve_by_pairs(
-    grids: Sequence[Grid], size: int, n_vectors: int, method: FullRange, floor: float, rng: np.random.Generator
+    grids: Sequence[WordMaps], size: int, n_vectors: int, method: FullRange, floor: float, rng: Generator
 ) -> tuple[Doubles, Doubles, Convergence]:
     """The gaps and (vectors, maps, `size`) tables of up to `n_vectors` eigenvectors after the constant."""
     longest = max(method.alpha / floor, 1)
@@ -53,7 +54,7 @@ def solve_by_pairs(
 
 
 def count_walks(
-    grids: Sequence[Grid], size: int, sigma: float, steps: int, rng: np.random.Generator
+    grids: Sequence[WordMaps], size: int, sigma: float, steps: int, rng: np.random.Generator
 ) -> Doubles:
     """An unbiased estimate of BᵀPⁿB for n = `steps`. Every pixel starts the same number of walks."""
     n_maps, pixels = len(grids[0].words), sum(grid.words[0].size for grid in grids)
@@ -67,7 +68,7 @@ def count_walks(
     for grid in grids:
         rows, shape = grid.words.reshape(n_maps, -1, grid.words.shape[-1]), np.array(grid.words.shape[1:])
         for turn in rng.integers(_OFFSETS, size=rounds):
-            count_pairs(rows, shape, offsets[grid.spacing], turn, stretch, grid.weight / rounds, counts)
+            count_pairs(rows, shape, offsets[grid.spacing], turn, stretch, grid.piece.weight / rounds, counts)
     return counts
 
 
@@ -92,7 +93,7 @@ def _normalise(pairs: Floats, root: Floats, out: Floats) -> None:
 
 
 def _mixer(walks: NDArray[np.intp], alpha: float, floor: float) -> Callable[[float], Doubles]:
-    """For a gap, the weights w with Σ wⱼ P^(walks[j]) ≈ K, by least squares over the spectrum of P."""
+    """Give the function from a gap to the w with Σ wⱼ P^(walks[j]) ≈ K, by least squares on P's spectrum."""
     blur = np.exp(-np.geomspace(0.01 / walks[-1], 10, 100))
     # The leading eigenvectors are smooth, so small losses are fitted with small errors.
     emphasis = 1 / np.sqrt(1 - blur ** max(alpha, 1))
@@ -114,9 +115,8 @@ def _settle_gaps(
     leading = (max(size - n_vectors - _SPARE_VECTORS, 0), size - 1)
     span, probe = np.empty((size, 0), np.float32), 0.8
     for iteration in range(1, 5):  # noqa: B007
-        _, more = scipy.linalg.eigh(
-            np.tensordot(mix(probe).astype(np.float32), levels, 1), subset_by_index=leading
-        )
+        mixed = np.tensordot(mix(probe).astype(np.float32), levels, 1)
+        _, more = scipy.linalg.eigh(mixed, subset_by_index=leading)
         span = np.linalg.qr(np.hstack([span, more]))[0]
         images = levels @ span
         gaps, coordinates = _fixed_points(span.T.astype(np.float64) @ images, mix, n_vectors, floor)
@@ -132,7 +132,7 @@ def _settle_gaps(
 def _fixed_points(
     levels: Doubles, mix: Callable[[float], Doubles], n_vectors: int, floor: float
 ) -> tuple[Doubles, Doubles]:
-    """For each j, the eigenpair at the g where the j-th largest eigenvalue of T(g) is g."""
+    """Find for each j the eigenpair at the g where the j-th largest eigenvalue of T(g) is g."""
     trials = np.geomspace(1, floor, 24)
     values = np.linalg.eigvalsh(np.tensordot([mix(gap) for gap in trials], levels, 1))[:, ::-1]
     gaps, vectors = np.empty(n_vectors), np.empty((n_vectors, levels.shape[1]))

@@ -1,1 +1,0 @@
-"""From pixels to words, which every method begins with: scale, sample, describe, and look up."""
