@@ -11,20 +11,24 @@ import rasterio
 import tifffile
 
 import farcut
+from farcut.cli.destination import Destination
 from farcut.cli.inputs import Batch
 from farcut.cli.options import Reading, Writing
 from farcut.cli.outputs import Outputs
+from farcut.cli.record import Run
 from farcut.cli.results import Results
 from harness import FARCUT, command, header, photograph, row, run, timed
 
 
 def ours(source, labels, out):
     """All that the command does but fit and label."""
-    with contextlib.redirect_stdout(io.StringIO()):
-        batch, results = Batch([source], Reading()), Results(Outputs(out, [source], [5], []), Writing(out))
+    batch, results = Batch([source], Reading()), Results(Outputs(out), Writing(out))
+    destination = Destination(results.outputs, [source], Run.of({}, [source]), overwrite=False)
+    with contextlib.redirect_stdout(io.StringIO()), destination:
+        destination.check(lambda index: results.endings(batch.images[index], None))
         (index,) = batch.of_one_kind(slices=False)
-        results.write(index, batch.images[index], labels)
-        results.write_tables()
+        results.write(draft := destination.draft(index), batch.images[index], labels)
+        destination.add(index, draft)
 
 
 def decode(path):

@@ -16,10 +16,10 @@ from scipy.spatial.distance import cdist
 import cases
 import farcut
 import textbook
-from farcut.methods.wgks.features import along
 from farcut.methods.wgks.fitting import linear_start
-from farcut.methods.wgks.kernel_kmeans import kernel_kmeans, to_levels
+from farcut.methods.wgks.kernel_kmeans import kernel_kmeans
 from farcut.metrics import error, f_rc, pooled, pri, score
+from farcut.stages.levels import position
 from harness import FARCUT, command, header, photograph, row, run, save, sheet, timed
 
 SIGMAS = farcut.WGKS().sigmas
@@ -65,7 +65,7 @@ def ablation(data):
     model = farcut.fit(girl.image, method="wgks")
     print(model, end="\n\n")
     results = {
-        ("one Gaussian kernel on RGB", 0.055): model.split(
+        ("one Gaussian kernel on RGB", 0.055): model.regions_of(
             model.accept(girl.image), one_kernel(girl.image, model.n_classes)
         ).labels,
         ("GKS", 0.721): wgks(girl.image, equal_weights=True),
@@ -118,7 +118,8 @@ def against_textbook(data):
     for photo in map(cases.thumbnail, cases.bsds(data)[1::17]):
         model, (height, width, _) = farcut.fit(photo.image, method="wgks"), photo.image.shape
         rows, columns = np.indices((height, width)).reshape(2, -1)
-        values = np.vstack([model.features.of_values(photo.image), along(rows, height), along(columns, width)])
+        encode = model.classifier.encode
+        values = np.vstack([encode.of_values(photo.image), position(rows, height), position(columns, width)])
         weights = np.array(list(model.weights.values()))
         start = linear_start(values, weights, model.n_classes, np.random.default_rng(0))
         slow, changes = 0, []
@@ -126,7 +127,8 @@ def against_textbook(data):
             building, kernel = timed(textbook.weighted_kernel, values.T, weights, sigma)
             iterating, dense = timed(textbook.kernel_kmeans, kernel, start)
             slow += building + iterating
-            changes.append(error(kernel_kmeans(to_levels(values), weights, sigma, start)[0], dense))
+            members, _ = kernel_kmeans(encode.to_levels(values), encode.top, weights, sigma, start)
+            changes.append(error(members, dense))
         fast, _ = timed(wgks, photo.image, repeats=7)
         row(
             photo.name,
