@@ -304,3 +304,12 @@ def test_a_fuzzed_seg_file_is_refused_or_whole(tmp_path):
         except FarcutError:
             refused += 1
     assert 300 < refused < 1000
+
+
+def test_settings_may_be_numpy_numbers(tmp_path):
+    image = paint(TRUTH)
+    farcut.fit(image, 3, method=farcut.FullRange(patch_size=np.int64(3), sigma=np.float32(2))).save(
+        tmp_path / "m"
+    )
+    plain = farcut.segment(image, 3, method=farcut.FullRange(patch_size=3, sigma=2))
+    assert farcut.metrics.error(farcut.load(tmp_path / "m").predict(image), plain) <= 0.001

@@ -27,8 +27,7 @@ def corner_of(window: Window) -> Shape:
 
 def grow(window: Window, margin: int | Sequence[int], shape: Shape) -> Window:
     """Widen `window` by `margin` on every side, as far as the grid goes."""
-    margins = [margin] * len(shape) if isinstance(margin, int) else margin
-    axes = zip(window, margins, shape, strict=True)
+    axes = zip(window, _per_axis(margin, shape), shape, strict=True)
     return tuple(slice(max(side.start - extra, 0), min(side.stop + extra, n)) for side, extra, n in axes)
 
 
@@ -44,18 +43,24 @@ def tiles(
 
     No axis is cut finer than `least`, and cuts fall on multiples of `step`.
     """
-    if math.prod(shape_of(window)) <= pixels:
+    if math.prod(shape := shape_of(window)) <= pixels:
         return [window]
-    shape = np.array(shape_of(window))
-    most = np.maximum(shape // np.maximum(least, step), 1)
-    counts = np.ones_like(shape)
-    while np.prod(shape / counts) > pixels and (counts < most).any():
-        counts[np.argmax(shape / counts * (counts < most))] += 1
+    steps, smallest = _per_axis(step, shape), _per_axis(least, shape)
+    most = [max(n // max(own), 1) for n, *own in zip(shape, smallest, steps, strict=True)]
+    counts, lengths = [1] * len(shape), [*map(float, shape)]
+    while math.prod(lengths) > pixels and counts != most:
+        axis = max(range(len(shape)), key=lambda i: lengths[i] if counts[i] < most[i] else 0)
+        counts[axis] += 1
+        lengths[axis] = shape[axis] / counts[axis]
     sides = []
-    for side, n, count, unit in zip(window, shape, counts, np.broadcast_to(step, len(shape)), strict=True):
+    for side, n, count, unit in zip(window, shape, counts, steps, strict=True):
         cuts = [side.start + int(n * i // count // unit * unit) for i in range(count)] + [side.stop]
         sides.append([slice(a, b) for a, b in itertools.pairwise(cuts)])
     return list(itertools.product(*sides))
+
+
+def _per_axis(value: int | Sequence[int], shape: Shape) -> Sequence[int]:
+    return value if isinstance(value, Sequence) else [value] * len(shape)
 
 
 def strips(window: Window, pixels: int) -> list[Window]:
