@@ -147,8 +147,9 @@ def fit(
     >>> model.predict(right).shape
     (500, 741)
     """
-    rasters, settings = _as_rasters(images, slices, mask, channel_axis, spacing), resolve(method, scale=scale)
-    return Fitter(rasters, settings, rng, flatten, match_brightness, checked_device(device))(n_classes)
+    view: dict[str, Any] = {"slices": slices, "mask": mask, "channel_axis": channel_axis, "spacing": spacing}
+    preparing: dict[str, Any] = {"flatten": flatten, "match_brightness": match_brightness}
+    return fitter(images, method=method, scale=scale, rng=rng, device=device, **preparing, **view)(n_classes)
 
 
 def fitter(

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Integral, Real
 
@@ -22,6 +22,11 @@ def warn(message: str, stacklevel: int = 1) -> None:
 def about(path: object, reason: str) -> str:
     """Begin a message with the file's name, unless it already does."""
     return f"{path}: {reason.removeprefix(f'{path}: ')}"
+
+
+def some_of(items: Sequence[object], most: int) -> str:
+    """List at most so many items, and say how many more there are."""
+    return ", ".join(map(str, items[:most])) + (f" and {len(items) - most} more" if len(items) > most else "")
 
 
 @contextmanager

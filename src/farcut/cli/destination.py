@@ -14,10 +14,10 @@ from typing import Self
 
 from farcut.cli.holdings import Holdings
 from farcut.cli.journal import Journal
-from farcut.cli.messages import some_of
 from farcut.cli.outputs import Outputs, check_folder
 from farcut.cli.record import Record, Result, Run
 from farcut.cli.staging import Staging
+from farcut.errors import some_of
 from farcut.io.drafts import digest
 from farcut.io.names import location, stem_of
 from farcut.io.tables import table_lines, write_joined

@@ -5,10 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from farcut.cli.messages import some_of
 from farcut.cli.outputs import Outputs, Protected
 from farcut.cli.record import Record, Result, Run
-from farcut.errors import FarcutError
+from farcut.errors import FarcutError, some_of
 from farcut.io.drafts import digest
 from farcut.io.names import is_zarr, location
 

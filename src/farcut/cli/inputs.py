@@ -12,10 +12,10 @@ import numpy as np
 from farcut.arrays.lazy import Lazy
 from farcut.arrays.tiling import overview
 from farcut.cli.adjusting import Adjuster
-from farcut.cli.messages import Failures, some_of
+from farcut.cli.messages import Failures
 from farcut.cli.options import Reading, numbers
 from farcut.cli.record import RECORD, Record
-from farcut.errors import FarcutError
+from farcut.errors import FarcutError, some_of
 from farcut.images.accepting import as_raster
 from farcut.images.image import Image
 from farcut.images.raster import NOTHING_VALID, Raster
@@ -173,6 +173,8 @@ def _results_among(paths: list[Path], folder: Path) -> set[Path]:
 
 def _excluded(raster: Raster) -> str:
     """The share of the pixels that do not count, as the end of a line."""
+    if raster.is_all_valid:
+        return ""
     share = 1 - np.mean(raster[overview(raster.shape, raster.n_channels)].valid())
     return f"; {max(100 * share, 0.01):.3g}% of the pixels are excluded" if share else ""
 

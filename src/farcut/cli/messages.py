@@ -1,7 +1,7 @@
 """What the command says on standard error."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -15,11 +15,6 @@ Show = Callable[[str, float, float | None], None]
 
 def complain(message: str, kind: str = "error") -> None:
     typer.echo(f"farcut: {kind}: {' '.join(message.splitlines())}", err=True)
-
-
-def some_of(names: Sequence[str], most: int) -> str:
-    """A list of at most so many names, which says how many more there are."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def warning_printer() -> Callable[..., None]:

@@ -13,7 +13,16 @@ from farcut.io.names import INPUT_SUFFIXES, VIDEO_SUFFIXES
 from farcut.io.writing import check_label_name
 
 _FORMATS = ".png", ".tif", ".zarr"
-_PICTURES = "_overlay.jpg", "_overlay.mp4", "_mean.png", "_legend.svg", "_regions.csv", ".geojson"
+SHEET = "_sheet.jpg"
+ENDINGS = {
+    "overlay": "_overlay.jpg",
+    "overlay video": "_overlay.mp4",
+    "mean": "_mean.png",
+    "legend": "_legend.svg",
+    "regions": "_regions.csv",
+    "geojson": ".geojson",
+}
+"""The ending of each kind of result that has one format. Labels and confidence have several."""
 
 
 @dataclass(frozen=True)
@@ -56,9 +65,9 @@ class Outputs:
     def possible_endings(self) -> list[str]:
         """The endings that any input could get, with any options."""
         if self.file:
-            return [self.file.suffix, f"_confidence{self.file.suffix}", ".geojson"]
+            return [self.file.suffix, f"_confidence{self.file.suffix}", ENDINGS["geojson"]]
         maps = [f"_{kind}{suffix}" for kind in ("labels", "confidence") for suffix in _FORMATS]
-        return ["_sheet.jpg", *(tag + ending for tag in self.tags for ending in (*maps, *_PICTURES))]
+        return [SHEET, *(tag + ending for tag in self.tags for ending in (*maps, *ENDINGS.values()))]
 
     def stems(self, wanted: Mapping[int, str], others: Iterable[Result]) -> dict[int, str]:
         """The wanted stems, with -2, -3 and so on where a name would be that of another result's file."""

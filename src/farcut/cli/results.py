@@ -14,7 +14,7 @@ from farcut.arrays.threads import parallel_map
 from farcut.arrays.windowed import Array, Progress, Windowed
 from farcut.cli.destination import Draft
 from farcut.cli.options import Writing
-from farcut.cli.outputs import Outputs, table_name
+from farcut.cli.outputs import ENDINGS, SHEET, Outputs, table_name
 from farcut.cli.video_results import check_video, label_video, video_endings
 from farcut.errors import FarcutError, needing, warn
 from farcut.images.accepting import as_raster
@@ -30,8 +30,6 @@ from farcut.model.model import Model
 from farcut.model.video import check_span
 from farcut.regions.measuring import Row, measure
 from farcut.regions.splitting import Regions, check_min_size, split
-
-_PICTURES = {"overlay": "_overlay.jpg", "mean": "_mean.png", "legend": "_legend.svg"}
 
 
 class Results:
@@ -75,7 +73,7 @@ class Results:
             return video_endings(self.outputs)
         suffixes = {self._suffix(image), self._suffix(image, PNG_LABELS + self.options.regions)}
         endings = [ending for suffix in suffixes for ending in self._endings(suffix).values()]
-        sheet = ["_sheet.jpg"] if len(self.outputs.tags) > 1 else []
+        sheet = [SHEET] if len(self.outputs.tags) > 1 else []
         return [*sheet, *(tag + ending for tag in self.outputs.tags for ending in endings)]
 
     def label(
@@ -97,7 +95,7 @@ class Results:
                 panels.append(panel(as_raster(image), classes, f"k = {model.n_classes}, {model.quality}"))
         if panels:
             plain = panel(as_raster(image), np.broadcast_to(np.uint8(0), image.shape), "the image")
-            write_jpeg(draft.path("_sheet.jpg"), contact_sheet([plain, *panels]))
+            write_jpeg(draft.path(SHEET), contact_sheet([plain, *panels]))
 
     def write(
         self,
@@ -151,13 +149,12 @@ class Results:
         """The ending of each kind of file that the options ask for."""
         options, endings = self.options, {"labels": suffix}
         if not self.outputs.file:
-            endings = {"labels": f"_labels{suffix}"} | _PICTURES
-            if options.regions:
-                endings["regions"] = "_regions.csv"
+            kinds = ["overlay", "mean", "legend", *(["regions"] if options.regions else [])]
+            endings = {"labels": f"_labels{suffix}"} | {kind: ENDINGS[kind] for kind in kinds}
         if options.confidence:
             endings["confidence"] = f"_confidence{suffix}"
         if options.geojson:
-            endings["geojson"] = ".geojson"
+            endings["geojson"] = ENDINGS["geojson"]
         return endings
 
     def _suffix(self, image: Image, largest_label: int = 0) -> str:

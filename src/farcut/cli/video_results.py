@@ -11,7 +11,7 @@ from farcut.arrays.threads import parallel_map
 from farcut.arrays.windowed import Progress
 from farcut.cli.destination import Draft
 from farcut.cli.options import Writing
-from farcut.cli.outputs import Outputs, table_name
+from farcut.cli.outputs import ENDINGS, Outputs, table_name
 from farcut.errors import FarcutError, needing, warn
 from farcut.images.accepting import as_raster
 from farcut.images.image import Image
@@ -37,7 +37,9 @@ def check_video(outputs: Outputs, options: Writing) -> None:
 
 
 def video_endings(outputs: Outputs) -> list[str]:
-    return [outputs.file.suffix] if outputs.file else ["_labels.tif", "_overlay.mp4", "_legend.svg"]
+    return (
+        [outputs.file.suffix] if outputs.file else ["_labels.tif", ENDINGS["overlay video"], ENDINGS["legend"]]
+    )
 
 
 def label_video(

@@ -38,7 +38,7 @@ def frame_rate(file: tifffile.TiffFile, series: Series) -> float | None:
     try:
         if file.is_ome:
             pixels = _ome_pixels(file, series)
-            return frames_a_second(_number(pixels["TimeIncrement"]), pixels.get("TimeIncrementUnit", "s"))
+            return frames_a_second(decimal(pixels["TimeIncrement"]), pixels.get("TimeIncrementUnit", "s"))
         imagej = _imagej_metadata(file)
         return frames_a_second(float(imagej["finterval"]), imagej.get("tunit", "s"))
     except _OTHER_KIND:
@@ -81,7 +81,7 @@ def _imagej_metadata(file: tifffile.TiffFile) -> dict[str, Any]:
     return {name: unescaped(value) if isinstance(value, str) else value for name, value in items}
 
 
-def _number(text: object) -> float:
+def decimal(text: object) -> float:
     """Parse a number, also with the decimal comma that instruments write in some locales."""
     return float(str(text).replace(",", "."))
 
@@ -89,7 +89,7 @@ def _number(text: object) -> float:
 def _ome(file: tifffile.TiffFile, series: Series) -> Sizes:
     pixels = _ome_pixels(file, series)
     steps = [(pixels.get(f"PhysicalSize{a}", 0), pixels.get(f"PhysicalSize{a}Unit", "µm")) for a in "ZYX"]
-    return [micrometres(_number(size), unit) if unit in METRES else 0 for size, unit in steps], "µm"
+    return [micrometres(decimal(size), unit) if unit in METRES else 0 for size, unit in steps], "µm"
 
 
 def _imagej(file: tifffile.TiffFile, series: Series) -> Sizes:
@@ -106,7 +106,7 @@ def _imagej(file: tifffile.TiffFile, series: Series) -> Sizes:
 
 def _fei(file: tifffile.TiffFile, _: Series) -> Sizes:
     scan = (file.fei_metadata or {})["Scan"]
-    return [_number(scan[side]) * 1e6 for side in ("PixelHeight", "PixelWidth")], "µm"
+    return [decimal(scan[side]) * 1e6 for side in ("PixelHeight", "PixelWidth")], "µm"
 
 
 def _zeiss(file: tifffile.TiffFile, series: Series) -> Sizes:
@@ -115,12 +115,12 @@ def _zeiss(file: tifffile.TiffFile, series: Series) -> Sizes:
     _, *words = metadata.get("ap_image_pixel_size") or metadata["ap_pixel_size"]
     size, unit = " ".join(map(str, words)).split()
     ratio = 1 if "ap_image_pixel_size" in metadata else _ZEISS_SCREEN / series.keyframe.imagewidth
-    return 2 * [_number(size) * ratio], unit
+    return 2 * [decimal(size) * ratio], unit
 
 
 def _aperio(_: tifffile.TiffFile, series: Series) -> Sizes:
     found = re.findall(r"(?s)^Aperio.*\|\s*MPP\s*=\s*([-+\d.,eE]+)", series.keyframe.description)
-    return 2 * [_number(found[0])], "µm"
+    return 2 * [decimal(found[0])], "µm"
 
 
 def _resolution(_: tifffile.TiffFile, series: Series) -> Sizes:

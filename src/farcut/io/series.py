@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from numbers import Integral
 
 from farcut.arrays.tiling import Shape
-from farcut.errors import FarcutError
+from farcut.errors import FarcutError, some_of
 from farcut.images.image import dimensions
 
 _ACCESSORY = re.compile(r"(?i)(slide )?(label|macro|thumbnail|overview|preview|map)( image)?")
@@ -61,5 +61,4 @@ def left_out(found: Sequence[Series], taken: Sequence[Series]) -> str:
 
 
 def listed(found: Sequence[Series]) -> str:
-    more = f" and {len(found) - _LISTED} more" if len(found) > _LISTED else ""
-    return ", ".join(map(str, found[:_LISTED])) + more
+    return some_of(found, _LISTED)

@@ -14,17 +14,21 @@ _FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 def write_table(path: str | os.PathLike[str], rows: Sequence[Row]) -> None:
     """Write the rows of `farcut.measure`. Text that a spreadsheet would run gets a ' in front."""
-    _write(Path(path), "".join(f"{line}\r\n" for line in table_lines(rows)))
+    _write(Path(path), _formatted(rows))
 
 
 def table_lines(rows: Sequence[Row]) -> list[str]:
     """The lines that `write_table` would write."""
-    return _as_csv([{column: _cell(value) for column, value in row.items()} for row in rows]).split("\r\n")[:-1]
+    return _formatted(rows).split("\r\n")[:-1]
 
 
 def write_joined(path: Path, tables: Iterable[list[str]]) -> None:
     """Write one table with the rows and the columns of several, each given as `table_lines`."""
     _write(path, _as_csv([row for lines in tables for row in csv.DictReader(f"{line}\r\n" for line in lines)]))
+
+
+def _formatted(rows: Sequence[Row]) -> str:
+    return _as_csv([{column: _cell(value) for column, value in row.items()} for row in rows])
 
 
 def _as_csv(rows: Sequence[Row]) -> str:

@@ -15,7 +15,7 @@ from farcut.arrays import Mask
 from farcut.arrays.tiling import Shape
 from farcut.arrays.windowed import Array, derived
 from farcut.io import colours
-from farcut.io.calibration import frame_rate, pixel_size, value_scale
+from farcut.io.calibration import decimal, frame_rate, pixel_size, value_scale
 from farcut.io.chunks import arranged, arranged_lazily, checked_axes, extent, is_large
 from farcut.io.geotiff import read_geotiff
 from farcut.io.stored import Selection, Stored, check_declared_size, check_level, is_alpha
@@ -51,7 +51,7 @@ def read_tiff(path: Path, selection: Selection) -> Stored:
             palette=None if palette is None else (palette.T >> 8 * (palette.max() > 255)).astype(np.uint8),
             alpha=_alpha(samples, page),
             mask=_above_banner(file, shapes[level]),
-            nodata=None if nodata is None else float(nodata.replace(",", ".")),
+            nodata=None if nodata is None else decimal(nodata),
             orientation=int(orientation),
             spacing=spacing,
             unit=unit,

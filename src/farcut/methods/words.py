@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 
 from farcut.arrays import Floats, Words
 from farcut.arrays.threads import parallel_map
-from farcut.arrays.tiling import Window, corner_of, shape_of, tiles
+from farcut.arrays.tiling import Window, corner_of, shape_of, tiles, whole
 from farcut.kernels.words import nearest, project
 from farcut.methods.kmeans import kmeans
 from farcut.methods.sampling import Piece, Sample
 from farcut.stages.dictionary import BLOCK_PIXELS, Dictionary, Vocabulary
 from farcut.stages.features import Normalisation, Patches
 from farcut.stages.scaling import Scaling
+from farcut.stages.smoothing import FullRangeFilter, Vote
+from farcut.stages.values import Values
 
 CONTRAST_FLOOR = 0.02
 """Under this share of the range a normalised patch counts as flat, or noise would become texture."""
@@ -41,6 +43,11 @@ class WordMaps:
         layers = [self.names.index(name) for name in names]
         run = slice(layers[0], layers[-1] + 1)
         return WordMaps(self.words[run if self.names[run] == (*names,) else layers], self.piece, (*names,))
+
+    def smoothed(self, smooth: Vote | FullRangeFilter, tables: Floats) -> Values:
+        """The values that a Classifier with that smoothing and those tables would give these words."""
+        pool, words = smooth.pooling(self.spacing), self.words
+        return smooth(pool(lambda part: words[:, *part], whole(words.shape[1:]), tables, words), tables)
 
 
 def assign_pieces(vocabulary: Vocabulary, sample: Sample, names: Sequence[str] = ()) -> list[WordMaps]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from farcut.arrays import Floats, Labels, Words
+from farcut.arrays import Floats, Labels
 from farcut.arrays.devices import at_once
 from farcut.arrays.threads import parallel_map
 from farcut.arrays.tiling import Shape, Window, grow, shape_of, tiles, whole, within
@@ -88,12 +88,6 @@ class Classifier(Stage):
         around = grow(tile, self._smoothing_halo(raster.spacing), raster.shape)
         values, origin = self._values(raster, self._pooled(raster, around, self.tables), around)
         return values[within(tile, origin)]
-
-    def smoothed(self, words: Words, spacing: tuple[float, ...]) -> Values:
-        """The values of word maps that are already at hand, as they are during a fit."""
-        assert self.smooth
-        pool, window = self.smooth.pooling(spacing), whole(words.shape[1:])
-        return self.smooth(pool(lambda part: words[:, *part], window, self.tables, words), self.tables)
 
     def check(self, n_channels: int, ndim: int) -> None:
         n_maps, lengths = self.encode.table_shape(ndim)

@@ -57,7 +57,8 @@ class Scaling(Stage):
         """
         needed = grow(window, margin, raster.shape)
         context = needed if raster.is_all_valid else grow(window, 2 * margin, raster.shape)
-        planes, valid = self._converted(Scaling._rounded, raster[context].pixels), raster[context].valid()
+        part = raster[context]
+        planes, valid = self._converted(Scaling._rounded, part.pixels), part.valid()
         if not raster.is_all_valid and not valid.all():
             _fill_holes(planes, valid, margin)
         sides = zip(window, needed, strict=True)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from farcut.arrays import Labels, Words
+from farcut.arrays import Floats, Labels, Words
 from farcut.arrays.threads import parallel_map, serial_blas
 from farcut.arrays.tiling import strips, whole
 from farcut.images.raster import Raster
@@ -70,16 +70,15 @@ class AutoFitter:
         features, names = partition.features, partition.features.sample.names
         vocabulary, vote = self._bank.vocabulary(names), Vote(features.scale)
         evidence = features.by_word(*partition.unmixer())
-        classifier = Classifier(vocabulary, evidence, vote, HighestScore(vote.coupling))
         word_maps = [maps.of(names) for maps in self._bank.word_maps]
         places = list(zip(word_maps, self.sample.coordinates(), strict=True))
-        members = np.concatenate(parallel_map(lambda job: _rough_classes(classifier, vote, *job), places))
+        members = np.concatenate(parallel_map(lambda job: _rough_classes(vote, evidence, *job), places))
         # A small class may hold no pixel in the end, and must then get no number.
         if np.bincount(members, minlength=len(partition)).min() < _SMALL_CLASS:
-            members = np.concatenate(parallel_map(lambda job: _exact_classes(classifier, *job), places))
+            members = np.concatenate(parallel_map(lambda job: _exact_classes(vote, evidence, *job), places))
         order = class_order(members, vocabulary.scaling(self.sample.values), self.sample.positions)
         known = self._known_colours(vocabulary.scaling), _known_textures(partition, order)
-        classifier = Classifier(vocabulary, evidence[..., order], vote, classifier.decide, *known)
+        classifier = Classifier(vocabulary, evidence[..., order], vote, HighestScore(vote.coupling), *known)
         weights = dict(zip(names, partition.contributions().tolist(), strict=True))
         scores = {"separation": partition.separation, "explained": partition.explained}
         return Fitted(classifier, {"weights": weights, "scale": vote.scale, **scores})
@@ -105,16 +104,14 @@ class AutoFitter:
         )
 
 
-def _rough_classes(
-    classifier: Classifier, vote: Vote, maps: WordMaps, at: tuple[NDArray[np.intp], ...]
-) -> Words:
+def _rough_classes(vote: Vote, evidence: Floats, maps: WordMaps, at: tuple[NDArray[np.intp], ...]) -> Words:
     """The index of some pixels' classes, after one round on cells of the full scale, which is quick."""
     cells = WordCells(maps.words, cell_sides(vote.scale, maps.spacing), maps.spacing)
-    return winners(replace(vote, rounds=1).scores(cells, cells.pool(classifier.tables))[cells.holding(at)])
+    return winners(replace(vote, rounds=1).scores(cells, cells.pool(evidence))[cells.holding(at)])
 
 
-def _exact_classes(classifier: Classifier, maps: WordMaps, at: tuple[NDArray[np.intp], ...]) -> Labels:
-    values, grid = classifier.smoothed(maps.words, maps.spacing), strips(whole(maps.words.shape[1:]), 2**16)
+def _exact_classes(vote: Vote, evidence: Floats, maps: WordMaps, at: tuple[NDArray[np.intp], ...]) -> Labels:
+    values, grid = maps.smoothed(vote, evidence), strips(whole(maps.words.shape[1:]), 2**16)
     return np.concatenate([values.highest(strip) for strip in grid])[at]
 
 

@@ -11,10 +11,10 @@ from farcut.errors import FarcutError, check_integer, warn
 from farcut.images.raster import Raster
 from farcut.kernels.words import nearest
 from farcut.limits import MAX_CLASSES, MAX_EXACT_VALUES
-from farcut.methods.flat import flat_classifier
+from farcut.methods.flat import flat_classifier, is_busy
 from farcut.methods.full_range.affinity import Affinity
 from farcut.methods.full_range.eigen import eigenpairs, gaps_of
-from farcut.methods.full_range.fitting import Seeds, class_centres, draw_seeds, draws_textures
+from farcut.methods.full_range.fitting import Seeds, class_centres, draw_seeds, has_clear_gap
 from farcut.methods.full_range.words import count_maps, learn_words
 from farcut.methods.numbering import warn_if_fewer
 from farcut.methods.sampling import Sample, draw_sample
@@ -89,7 +89,8 @@ class Problem:
         embedding = np.full((*valid.shape, len(values)), np.nan)
         embedding[valid] = vectors
         gaps = gaps_of(values, self.affinity.method.alpha)
-        if (flat := flat_classifier(self.sample, n_classes)) and not draws_textures(self.sample, gaps):
+        flat = flat_classifier(self.sample, n_classes)
+        if flat and not (has_clear_gap(gaps) and is_busy(self.sample)):
             labels = flat.label(self.sample.pieces[0].raster, whole(valid.shape))
         else:
             points = embedding[self.sample.coordinates()[0]].T[1:].astype(np.float32, order="C")

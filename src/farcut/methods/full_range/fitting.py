@@ -1,7 +1,7 @@
 """From a sample to stages: words, eigenvectors and the classes' centres."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import cached_property
 
 import numpy as np
@@ -54,7 +54,7 @@ class FullRangeFitter:
         flat = flat_classifier(self.sample, k)
         if not flat or is_busy(self.sample):
             fitted, gaps = _fit_spectral(self.sample, k, self.method, *self._learnt)
-            if not flat or draws_textures(self.sample, gaps):
+            if not flat or has_clear_gap(gaps):
                 return fitted
         # No gap shows that a flat area was split. With α = 0 the words' indicators all have the eigenvalue 1.
         settings = asdict(FullRange(features="intensities", n_words=flat.n_classes, alpha=0))
@@ -66,9 +66,9 @@ class FullRangeFitter:
         return *learn_words(self.sample, self.method, self._rng), draw_seeds(self._rng)
 
 
-def draws_textures(sample: Sample, gaps: Doubles) -> bool:
-    """Whether a few values make textures, as in a 1-bit scan, which the eigenvectors with `gaps` tell apart."""
-    return gaps.max(initial=0) >= _CLEAR_GAP and is_busy(sample)
+def has_clear_gap(gaps: Doubles) -> bool:
+    """Whether an eigenvector parts classes. If so, a few values in a busy image draw textures, as in a scan."""
+    return bool(gaps.max(initial=0) >= _CLEAR_GAP)
 
 
 def _report(eigenvalues: Doubles, convergence: Convergence) -> dict[str, object]:
@@ -100,10 +100,9 @@ def _fit_spectral(
         gaps, tables, convergence = solve_by_pairs(grids, vocabulary.size, k - 1, method, floor, for_solver)
     smooth = FullRangeFilter(np.maximum(gaps, floor), method.sigma, method.alpha)
     by_word = tables.astype(np.float32).transpose(1, 2, 0)
-    classifier = Classifier(vocabulary, by_word, smooth, NearestCentre(np.empty((0, len(gaps)), np.float32)))
-    points, lengths = _embed_sample(classifier, grids, sample)
+    points, lengths = _embed_sample(smooth, by_word, grids, sample)
     centres = class_centres(points / lengths[:, None], sample, vocabulary, k, for_classes)
-    classifier = replace(classifier, tables=by_word / lengths, decide=NearestCentre(centres))
+    classifier = Classifier(vocabulary, by_word / lengths, smooth, NearestCentre(centres))
     return Fitted(classifier, _report(np.r_[1, (method.alpha + gaps) / (method.alpha + 1)], convergence)), gaps
 
 
@@ -118,13 +117,15 @@ def _solve_on_pixels(
     return gaps_of(values, method.alpha), tables, convergence
 
 
-def _embed_sample(classifier: Classifier, grids: list[WordMaps], sample: Sample) -> tuple[Floats, Floats]:
+def _embed_sample(
+    smooth: FullRangeFilter, tables: Floats, grids: list[WordMaps], sample: Sample
+) -> tuple[Floats, Floats]:
     """The eigenvectors at the sample's points, and the root mean square of each over all its pixels."""
-    n_vectors = classifier.tables.shape[2]
+    n_vectors = tables.shape[2]
 
     def measure_piece(job: tuple[WordMaps, NDArray[np.intp]]) -> list[tuple[Floats, Doubles, float]]:
         grid, points = job
-        embedding, row = classifier.smoothed(grid.words, grid.spacing), grid.words[0, 0].size
+        embedding, row = grid.smoothed(smooth, tables), grid.words[0, 0].size
 
         def measure(strip: Window) -> tuple[Floats, Doubles, float]:
             valid = grid.words[0][strip].ravel() > 0
